@@ -49,7 +49,7 @@ def write_csv(table: pl.DataFrame, target: PathLike | IO[str]) -> None:
         if dtype == pl.List
     )
     table = table.with_columns(
-        _as_text(pl.col(name)) for name, dtype in table.schema.items() if dtype == pl.String
+        _as_text(pl.col(name)).alias(name) for name, dtype in table.schema.items() if dtype == pl.String
     )
     table.columns = pl.select(_as_text(pl.lit(pl.Series(table.columns)))).to_series().to_list()
     if isinstance(target, str | os.PathLike):
@@ -61,4 +61,4 @@ def write_csv(table: pl.DataFrame, target: PathLike | IO[str]) -> None:
 
 def _as_text(cell: pl.Expr) -> pl.Expr:
     runs = cell.str.contains(_FORMULA) & ~cell.str.contains(_NUMBER)
-    return pl.when(runs).then("'" + cell).otherwise(cell).name.keep()
+    return pl.when(runs).then("'" + cell).otherwise(cell)
