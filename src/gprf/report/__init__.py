@@ -1,0 +1,1 @@
+"""Self-contained HTML reports. Each has its own module, so that importing one loads no other."""
