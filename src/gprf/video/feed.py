@@ -1,0 +1,115 @@
+"""Tracked boxes as they come, from a file or from a camera that may drop out."""
+
+import dataclasses
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+
+import supervision as sv
+
+from gprf import progress
+from gprf.errors import InputError
+from gprf.video.decoding import Frame, Video
+from gprf.video.options import Filming
+from gprf.video.sources import Source
+from gprf.video.stills import as_jpeg, empty_scene
+from gprf.video.tracking import SURE, Tracker
+
+FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.5, 15.0
+BACKLOG_FRAMES = 50
+"""A camera does not wait: beyond so many unread frames, the oldest are dropped."""
+
+
+class Feed:
+    """Iterate once, for a time and the tracked boxes at each frame."""
+
+    def __init__(self, source: Source, filming: Filming, *, paced: bool = False) -> None:
+        self._filming, self._paced, self._stopped = filming, paced, threading.Event()
+        self._video = video = Video(source)
+        try:
+            self._tracker = Tracker(video, filming)
+            self.still = as_jpeg(video.first_picture() if video.live else empty_scene(video))
+            """A JPEG of the scene."""
+        except BaseException:
+            video.close()
+            raise
+        self.name = video.name
+        """The file's path, or the camera's address with no password."""
+        self.dated = video.live or video.created is not None
+        """Times are Unix seconds. Otherwise they count from the first frame."""
+        self.connected = True
+
+    def __iter__(self) -> Iterator[tuple[float, sv.Detections]]:
+        frames = self._from_camera() if self._video.live else self._from_file()
+        for frame, tracked in frames:
+            if self._stopped.is_set():
+                return
+            yield frame.t, tracked[tracked.data.pop(SURE)]
+
+    def stop(self) -> None:
+        """End the iteration, from any thread."""
+        self._stopped.set()
+
+    def _from_file(self) -> Iterator[tuple[Frame, sv.Detections]]:
+        with self._video as video:
+            start, began = video.created.timestamp() if video.created else 0.0, time.monotonic()
+            for frame, tracked in self._tracker.follow(video.frames(self._filming.stride)):
+                if self._paced:
+                    self._stopped.wait(began + frame.t - time.monotonic())
+                yield dataclasses.replace(frame, t=start + frame.t), tracked
+            video.note_damage()
+
+    def _from_camera(self) -> Iterator[tuple[Frame, sv.Detections]]:
+        last = -math.inf
+        while True:
+            for frame, tracked in self._tracker.follow(self._newest_frames(last)):
+                last = frame.t
+                yield frame, tracked
+            if not self._reconnect():
+                return
+
+    def _newest_frames(self, after: float) -> Iterator[Frame]:
+        """The frames of one connection, dated. A thread receives them, so that slow work adds no delay."""
+        video, backlog = self._video, deque[Frame](maxlen=BACKLOG_FRAMES)
+        arrived, unwanted = threading.Event(), threading.Event()
+
+        def receive() -> None:
+            t = start = max(time.time(), after + 1 / video.fps)
+            with video:
+                for frame in video.frames(self._filming.stride):
+                    if unwanted.is_set():
+                        return
+                    t = start + frame.t if video.has_timestamps else max(time.time(), t + 1e-3)
+                    backlog.append(dataclasses.replace(frame, t=t))
+                    arrived.set()
+
+        receiver = threading.Thread(target=receive, daemon=True)
+        receiver.start()
+        try:
+            while (receiver.is_alive() or backlog) and not self._stopped.is_set():
+                if backlog:
+                    yield backlog.popleft()
+                else:
+                    arrived.wait(0.1)
+                    arrived.clear()
+        finally:
+            unwanted.set()
+
+    def _reconnect(self) -> bool:
+        """False if the feed was stopped first."""
+        self.connected, wait = False, FIRST_RETRY_SECONDS
+        if not self._stopped.is_set():
+            progress.note(f"lost {self.name}; reconnecting")
+        while not self._stopped.wait(wait):
+            try:
+                self._video = Video(self._video.source)
+            except InputError:
+                wait = min(2 * wait, LONGEST_RETRY_SECONDS)
+                continue
+            self._tracker = Tracker(self._video, self._filming, self._tracker.next_id)
+            self.connected = True
+            progress.note(f"{self.name} is back")
+            return True
+        return False

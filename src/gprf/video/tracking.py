@@ -1,0 +1,152 @@
+"""From frames to boxes with ids: a detector, then ByteTrack."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import supervision as sv
+from trackers import BIoU, ByteTrackTracker
+
+from gprf.space import Floats
+from gprf.video.decoding import Frame, Video
+from gprf.video.motion import MotionDetector
+from gprf.video.options import MOTION, Filming, require_extra
+
+MEMORY_SECONDS = 3.0
+"""How long a road user may be hidden and keep its id."""
+PROBATION_SECONDS = 0.12
+BOX_MARGIN = 0.25
+"""Boxes are matched as if larger by this share on each side, so that small, fast ones still overlap."""
+LEAST_TRAVEL = 0.04
+"""As a share of the picture's longer side."""
+SURE = "sure"
+"""In `Detections.data`: whether the track is known to be a road user by now."""
+
+
+class Detector(Protocol):
+    batch: int
+    """How many frames it takes at a time."""
+    knows_road_users: bool
+    """Otherwise a track counts only once it has travelled: leaves and clocks change, but stay put."""
+
+    def detect(self, frames: Sequence[Frame], expected: Floats) -> list[sv.Detections]:
+        """Boxes in the video's pixels. `expected` is where travelling tracks should be in the first frame."""
+
+
+def detector_for(video: Video, filming: Filming) -> Detector:
+    if filming.detector == MOTION:
+        return MotionDetector(video)
+    require_extra("detect")
+    from gprf.video.neural import ModelDetector
+
+    return ModelDetector(video, filming)
+
+
+@dataclass
+class _Course:
+    """Where a track began and was last seen."""
+
+    origin: list[float]
+    box: list[float]
+    began: float
+    t: float
+    velocity: tuple[float, float] = (0.0, 0.0)
+    step: float = 0.0
+    travelled: float = 0.0
+    """The furthest that it has been from its origin."""
+
+    @property
+    def moves(self) -> bool:
+        left, top, right, bottom = self.box
+        return self.t - self.began >= 0.3 and self.travelled > 0.25 * min(right - left, bottom - top)
+
+    def move(self, box: list[float], t: float) -> None:
+        elapsed = t - self.t
+        weight = min(1.0, elapsed / 0.2)
+        vx, vy = ((box[i] + box[i + 2] - self.box[i] - self.box[i + 2]) / 2 / elapsed for i in (0, 1))
+        self.velocity = (
+            self.velocity[0] + weight * (vx - self.velocity[0]),
+            self.velocity[1] + weight * (vy - self.velocity[1]),
+        )
+        step = math.hypot(vx, vy) * elapsed
+        if step > 3 * self.step + 2:
+            # A sudden hop is from one patch to another, and is no travel.
+            self.origin = [
+                first + now - last for first, now, last in zip(self.origin, box, self.box, strict=True)
+            ]
+        self.box, self.t, self.step = box, t, step
+        gone = math.hypot(*(box[i] + box[i + 2] - self.origin[i] - self.origin[i + 2] for i in (0, 1))) / 2
+        self.travelled = max(self.travelled, gone)
+
+    def ahead(self, t: float) -> list[float]:
+        return [side + self.velocity[i % 2] * (t - self.t) for i, side in enumerate(self.box)]
+
+
+class Tracker:
+    """Follows the road users of one unbroken video. Ids count up from `next_id`."""
+
+    def __init__(self, video: Video, filming: Filming, next_id: int = 1) -> None:
+        self.next_id = self._first_id = next_id
+        self._size = np.array([video.width, video.height] * 2, float)
+        self._detector = detector_for(video, filming)
+        self._courses: dict[int, _Course] = {}
+        self._t = -math.inf
+        rate = video.fps / filming.stride
+        self._bytetrack = ByteTrackTracker(
+            # The buffer is counted in frames at 30 a second, whatever the rate.
+            lost_track_buffer=round(30 * max(MEMORY_SECONDS, 3 / rate)),
+            frame_rate=rate,
+            minimum_consecutive_frames=max(2, round(PROBATION_SECONDS * rate)),
+            track_activation_threshold=filming.confidence,
+            high_conf_det_threshold=filming.confidence,
+            iou=BIoU(BOX_MARGIN),
+        )
+
+    def follow(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, sv.Detections]]:
+        remaining = iter(frames)
+        while batch := list(itertools.islice(remaining, self._detector.batch)):
+            found = self._detector.detect(batch, self._expected(batch[0].t))
+            for frame, detections in zip(batch, found, strict=True):
+                yield frame, self._update(detections, frame.t)
+
+    def _expected(self, t: float) -> Floats:
+        boxes = [c.ahead(t) for c in self._courses.values() if c.moves and c.t == self._t]
+        inside = np.reshape(boxes, (-1, 4)).clip(0, self._size)
+        return inside[(inside[:, 2:] > inside[:, :2]).all(axis=1)]
+
+    def _update(self, detections: sv.Detections, t: float) -> sv.Detections:
+        tracked = self._bytetrack.update(detections, timestamp=t)
+        tracked = tracked[tracked.tracker_id >= 0]
+        ids = tracked.tracker_id.tolist()
+        for track, box in zip(ids, tracked.xyxy.tolist(), strict=True):
+            if track in self._courses:
+                self._courses[track].move(box, t)
+            else:
+                self._courses[track] = _Course(box, box, t, t)
+        sure = [self._is_sure(self._courses[track]) for track in ids]
+        tracked.data[SURE] = np.array(sure, bool)
+        tracked.tracker_id = tracked.tracker_id + self._first_id
+        self.next_id = max(self.next_id, self._first_id + max(ids, default=-1) + 1)
+        self._t = t
+        self._forget(t)
+        return tracked
+
+    def _forget(self, t: float) -> None:
+        """Drop tracks that have left the picture, lest the next road user to enter there take their id."""
+        gone = {track for track, course in self._courses.items() if course.t < t and self._is_over(course, t)}
+        self._bytetrack.tracks = [track for track in self._bytetrack.tracks if track.tracker_id not in gone]
+        alive = {track.tracker_id for track in self._bytetrack.tracks}
+        self._courses = {track: course for track, course in self._courses.items() if track in alive}
+
+    def _is_sure(self, course: _Course) -> bool:
+        far = course.travelled > LEAST_TRAVEL * self._size.max()
+        return self._detector.knows_road_users or (course.moves and far)
+
+    def _is_over(self, course: _Course, t: float) -> bool:
+        if not self._is_sure(course) and t - course.t > 2 * PROBATION_SECONDS:
+            return True
+        left, top, right, bottom = course.ahead(t)
+        return not (0 < (left + right) / 2 < self._size[0] and 0 < (top + bottom) / 2 < self._size[1])
