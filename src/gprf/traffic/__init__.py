@@ -1,0 +1,1 @@
+"""From a tracker's fragments to trips, movements and counts."""

@@ -1,0 +1,131 @@
+"""Second boxes on an object that already has one."""
+
+import numpy as np
+from numba import njit
+from scipy.spatial import KDTree
+
+from gprf.space import Floats, Ints
+from gprf.tracks import Tracks
+from gprf.traffic.motion import Scales, evenly, in_turn, recordings
+
+_NEAR = 1 / 16
+"""Of the scene's length: tracks that stay farther apart are never one object."""
+_UNAIDED = 1 / 70
+"""Of the scene's length: the distance that makes a duplicate where traffic shows no spacing."""
+_MOST_AT_ONCE = 2000
+"""Each track is compared with at most this many that began just before it."""
+_LOOKS = 16
+"""Moments at which two tracks are compared."""
+_MEETINGS = 32
+"""Meetings of distinct objects from which the spacing at a place is taken."""
+
+
+def find_duplicates(tracks: Tracks, scales: Scales, kinds: Ints) -> tuple[Ints, Ints]:
+    """Each track's host or -1, and its first row after the host has ended (past its last if none is).
+
+    A track is a second box if, all the time that both exist, it keeps much closer to an earlier track than
+    distinct objects ever come at that place. Taking that distance from the traffic allows for perspective.
+    """
+    first, stop = tracks.offsets[:-1], tracks.offsets[1:]
+    begin, end = in_turn(recordings(tracks), tracks.t[first], tracks.t[stop - 1], pause=scales.time)
+    order = np.lexsort((-tracks.sizes, -end, begin))
+    witnesses = np.zeros(len(tracks), bool)
+    witnesses[evenly(order, 1500)] = True
+    pairs = _pairs(
+        tracks.offsets, tracks.t, tracks.xy, order, begin, end, kinds, witnesses, _NEAR * scales.length
+    )
+    earlier, later = pairs[:, 0].astype(np.int64), pairs[:, 1].astype(np.int64)
+    least, usual, most, place = pairs[:, 2], pairs[:, 3], pairs[:, 4], pairs[:, 5:]
+
+    limit = np.full(len(pairs), _UNAIDED * scales.length)
+    distinct = witnesses[later] & (most > _NEAR * scales.length) & (most > 3 * least)
+    for kind in np.unique(kinds[later]):
+        own = kinds[later] == kind
+        met, asked = np.flatnonzero(own & distinct), np.flatnonzero(own & (usual < _NEAR * scales.length))
+        if len(met) >= _MEETINGS // 2 and len(asked):
+            nearest = KDTree(place[met]).query(place[asked], min(_MEETINGS, len(met)))[1]
+            limit[asked] = 0.5 * np.quantile(least[met][nearest], 0.2, axis=1)
+    # Two who come and go together are more likely companions than one object.
+    together = np.minimum(end[earlier], end[later]) - begin[later]
+    limit[together > 0.8 * (np.maximum(end[earlier], end[later]) - begin[earlier])] *= 0.6
+
+    same = np.flatnonzero((usual <= limit) & (most <= 3 * limit))
+    same = same[np.argsort(end[earlier[same]], kind="stable")]
+    host = np.full(len(tracks), -1)
+    host[later[same]] = earlier[same]  # of several, the one that lasts longest is written last
+    return host, _rows_after(tracks.offsets, tracks.t, host)
+
+
+@njit(cache=True)
+def _rows_after(offsets: Ints, t: Floats, host: Ints) -> Ints:
+    rows = offsets[:-1].copy()
+    for track in range(len(host)):
+        if host[track] >= 0:
+            while rows[track] < offsets[track + 1] and t[rows[track]] <= t[offsets[host[track] + 1] - 1]:
+                rows[track] += 1
+    return rows
+
+
+@njit(cache=True)
+def _at(offsets: Ints, t: Floats, xy: Floats, track: int, moment: float) -> tuple[float, float]:
+    low, high = offsets[track], offsets[track + 1] - 1
+    while high - low > 1:
+        middle = (low + high) // 2
+        if t[middle] <= moment:
+            low = middle
+        else:
+            high = middle
+    share = (moment - t[low]) / (t[high] - t[low]) if high > low else 0.0
+    return xy[low, 0] + share * (xy[high, 0] - xy[low, 0]), xy[low, 1] + share * (xy[high, 1] - xy[low, 1])
+
+
+@njit(cache=True)
+def _pairs(
+    offsets: Ints,
+    t: Floats,
+    xy: Floats,
+    order: Ints,
+    begin: Floats,
+    end: Floats,
+    kinds: Ints,
+    witnesses: np.ndarray,
+    near: float,
+) -> Floats:
+    """Simultaneous tracks that come near: both, their least, usual and greatest distance, and where they met.
+
+    Only a witness is compared with tracks that were far away when it began.
+    """
+    found, size = np.empty((4 * len(order) + 16 * 1500, 7)), 0
+    live, count = np.empty(len(order), np.int64), 0
+    apart = np.empty(_LOOKS)
+    for later in order:
+        kept = 0
+        for k in range(max(0, count - _MOST_AT_ONCE), count):
+            if end[live[k]] >= begin[later]:
+                live[kept] = live[k]
+                kept += 1
+        live[kept], count = later, kept + 1
+        since, met = t[offsets[later]], 0
+        for k in range(kept - 1, -1, -1):
+            earlier = live[k]
+            if kinds[earlier] != kinds[later] or size == len(found):
+                continue
+            x, y = _at(offsets, t, xy, earlier, since)
+            at_birth = np.hypot(x - xy[offsets[later], 0], y - xy[offsets[later], 1])
+            if at_birth > near and (not witnesses[later] or met >= 12):
+                continue
+            until = min(t[offsets[earlier + 1] - 1], t[offsets[later + 1] - 1])
+            least, most, usual = np.inf, 0.0, 0.0
+            for look in range(_LOOKS):
+                moment = since + (until - since) * look / (_LOOKS - 1)
+                x, y = _at(offsets, t, xy, earlier, moment)
+                u, v = _at(offsets, t, xy, later, moment)
+                apart[look] = np.hypot(x - u, y - v)
+                if apart[look] < least:
+                    least, found[size, 5], found[size, 6] = apart[look], x, y
+                most, usual = max(most, apart[look]), usual + apart[look] / _LOOKS
+            if least < near:
+                found[size, 0], found[size, 1] = earlier, later
+                found[size, 2], found[size, 3], found[size, 4] = least, usual, most
+                size, met = size + 1, met + 1
+    return found[:size]

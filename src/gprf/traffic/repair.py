@@ -1,0 +1,140 @@
+"""From a tracker's output to one track for each road user."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from gprf.space import Floats, Ints
+from gprf.tracks import Tracks
+from gprf.traffic.assignment import Movements
+from gprf.traffic.joining import join
+from gprf.traffic.kinds import kinds_of
+from gprf.traffic.layout import Layout
+from gprf.traffic.matching import chain_heads
+from gprf.traffic.motion import (
+    Flags,
+    Outlines,
+    Scales,
+    measure,
+    norm,
+    outline,
+    ranges,
+    recordings,
+    typical_length,
+)
+from gprf.traffic.pieces import Pieces, cut
+from gprf.traffic.rejoining import rejoin
+from gprf.traffic.survey import sample, survey
+
+
+@dataclass(frozen=True)
+class Repair:
+    """Pieces of the input's tracks, chained into trips. Trips are in order of source and start."""
+
+    tracks: Tracks
+    pieces: Pieces
+    previous: Ints
+    """The piece before each piece, or -1."""
+    gain: Floats
+    """The log odds of that link."""
+
+    @cached_property
+    def order(self) -> Ints:
+        """The pieces, trip by trip and in time."""
+        head, pieces = chain_heads(self.previous), self.pieces
+        begin, end = self.tracks.t[pieces.first], self.tracks.t[pieces.stop - 1]
+        reach = norm(self.tracks.xy[pieces.stop - 1] - self.tracks.xy[pieces.first])
+        source = recordings(self.tracks)[pieces.track]
+        return np.lexsort((begin, head, reach[head], end[head], begin[head], source))
+
+    @cached_property
+    def bounds(self) -> Ints:
+        """Trip `i` is the pieces `order[bounds[i]:bounds[i + 1]]`."""
+        return np.append(np.flatnonzero(self.previous[self.order] < 0), len(self.order))
+
+    @cached_property
+    def trip_of_piece(self) -> Ints:
+        """In the pieces' own order."""
+        trips = np.empty(len(self.order), np.int64)
+        trips[self.order] = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+        return trips
+
+    @property
+    def first_piece(self) -> Ints:
+        return self.order[self.bounds[:-1]]
+
+    @property
+    def last_piece(self) -> Ints:
+        return self.order[self.bounds[1:] - 1]
+
+    @property
+    def duplicate(self) -> Flags:
+        return self.pieces.duplicate[self.first_piece]
+
+    @cached_property
+    def paths(self) -> Tracks:
+        """A track for each trip."""
+        return self.take(np.arange(len(self.bounds) - 1))
+
+    def take(self, trips: Ints, columns: tuple[str, ...] = ()) -> Tracks:
+        """A track for each of these trips, whose id is the trip's. It keeps the class and these columns."""
+        tracks, counts = self.tracks, np.diff(self.bounds)[trips]
+        pieces = self.order[ranges(self.bounds[trips], counts)]
+        sizes = (self.pieces.stop - self.pieces.first)[pieces]
+        rows = ranges(self.pieces.first[pieces], sizes)
+        offsets = np.append(0, np.cumsum(sizes))[np.append(0, np.cumsum(counts))]
+        kept = [name for name in tracks.table.columns if name in ("x", "y", "class", *columns)]
+        ids = pl.Series("track_id", np.repeat(trips.astype(np.int32), np.diff(offsets)))
+        t = tracks.t[rows]
+        table = tracks.table.select(kept)[rows].with_columns(ids, pl.Series("t", t))
+        keys = tracks.keys[self.pieces.track[self.first_piece[trips]]].select(pl.col("^source$"))
+        keys = pl.DataFrame({"track_id": trips.astype(np.int32)}).hstack(keys.get_columns())
+        return replace(tracks, table=table, keys=keys, offsets=offsets, t=t, xy=tracks.xy.take(rows, axis=0))
+
+    def outlines(self, step: float) -> Outlines:
+        return outline(self.paths.offsets, self.paths.t, self.paths.xy, step)
+
+
+def repair(tracks: Tracks, layout: Layout | None = None) -> Repair:
+    """Drop stray points and second boxes, split id swaps, and join the pieces of each road user.
+
+    The movements that guide the longer joins come from `layout`, or else from the tracks themselves.
+    """
+    scales, jitter = measure(tracks)
+    if scales is None:
+        return Repair(tracks, Pieces.uncut(tracks), np.full(len(tracks), -1), np.full(len(tracks), np.inf))
+    if layout is not None and layout.legs:
+        scales = replace(scales, length=layout.length)
+    kinds = kinds_of(tracks.classes)
+    joined = _joined(tracks, scales, jitter, kinds)
+    if layout is None:
+        # Where most tracks are broken, the scene is larger than they made it seem.
+        ends = joined.pieces.first[joined.first_piece], joined.pieces.stop[joined.last_piece] - 1
+        reach = norm(tracks.xy[ends[1]] - tracks.xy[ends[0]])
+        if reach.any() and (length := typical_length(reach[reach > 0])) > 1.2 * scales.length:
+            scales = replace(scales, length=length)
+            joined = _joined(tracks, scales, jitter, kinds)
+        layout = survey(sample(joined.paths), None)
+    return _rejoined(joined, layout, scales)
+
+
+def _joined(tracks: Tracks, scales: Scales, jitter: Floats, kinds: Ints) -> Repair:
+    pieces = cut(tracks, scales, jitter, kinds)
+    return Repair(tracks, pieces, *join(tracks, pieces, scales, jitter, kinds))
+
+
+def _rejoined(joined: Repair, layout: Layout, scales: Scales) -> Repair:
+    paths = joined.paths
+    outlines, kinds = joined.outlines(layout.step), kinds_of(paths.classes)
+    before, gains = rejoin(outlines, Movements(layout), scales, recordings(paths), kinds, ~joined.duplicate)
+    after = np.flatnonzero(before >= 0)
+    if not len(after):
+        return joined
+    previous, gain = joined.previous.copy(), joined.gain.copy()
+    previous[joined.first_piece[after]] = joined.last_piece[before[after]]
+    gain[joined.first_piece[after]] = gains[after]
+    return replace(joined, previous=previous, gain=gain)
