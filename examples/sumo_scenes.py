@@ -23,6 +23,7 @@ LENGTHS = {"car": 4.5, "truck": 8.0, "bus": 12.0, "bicycle": 1.6, "pedestrian": 
 MOTOR_MIX = {"car": 0.9, "truck": 0.07, "bus": 0.03}
 LEG_LENGTH, RING_RADIUS, VIEW_RADIUS = 200, 18, 60
 STEP = 0.1
+FCD_COLUMNS = dict.fromkeys(("time", "x", "y", "angle"), pl.Float64)
 
 
 @cache
@@ -51,7 +52,7 @@ def simulate(
             "--fcd-output", "fcd.csv", "--fcd-output.attributes", "x,y,angle,type",
             "--output.column-header", "plain",
         )  # fmt: skip
-        points = pl.read_csv(folder / "fcd.csv", separator=";").drop_nulls("id")
+        points = pl.read_csv(folder / "fcd.csv", separator=";", schema_overrides=FCD_COLUMNS).drop_nulls("id")
     seen = points.filter(pl.col("x") ** 2 + pl.col("y") ** 2 < VIEW_RADIUS**2)
     tracks = seen.partition_by("id", maintain_order=True)
     return pl.concat(_track(i, own, routes[own["id"][0]], rate, random) for i, own in enumerate(tracks))
