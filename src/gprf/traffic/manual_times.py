@@ -1,0 +1,123 @@
+"""The times of a manual count, found on the recording's clock."""
+
+import calendar
+import re
+from datetime import date
+
+import numpy as np
+
+from gprf.errors import InputError
+from gprf.traffic.counts import Tally
+from gprf.traffic.intervals import DAY, HOUR, QUARTER, wall_clock
+from gprf.traffic.manual import TIME, Entry
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+
+class ManualClock:
+    def __init__(self, tally: Tally) -> None:
+        self.tally, self.periods = tally, tally.periods[None]
+        edges = np.concatenate([np.arange(a // QUARTER, b // QUARTER + 1) for a, b in self.periods]) * QUARTER
+        self.quarters: dict[float, list[float]] = {}
+        """The moments at which the clock on the wall showed each quarter-hour of the recording."""
+        if tally.clock.dated:
+            for moment, wall in zip(np.unique(edges), wall_clock(np.unique(edges), tally.clock), strict=True):
+                self.quarters.setdefault(wall, []).append(moment)
+        self.days = sorted({wall // DAY for wall in self.quarters})
+
+    def span(self, entry: Entry, turn: int) -> tuple[float | None, float | None] | None:
+        """Start and end, where given; None if outside the recording. `turn` counts repeats of this time."""
+        if not entry.start and not entry.end:
+            return self.periods[0, 0], self.periods[-1, 1]
+        day, times = self._parse(entry)
+        only_end = not entry.start
+        if not self.tally.clock.dated:
+            return (None, times[0]) if only_end else (times[0], times[1] if len(times) > 1 else None)
+        # The last interval ends when the recording has ended.
+        sought = times[0] - only_end
+        moments = self._moments(day, sought, entry)
+        if (
+            not moments
+            and sought < DAY / 2
+            and not re.search(r"(?i)am|a\.m|(^|\s)0\d", entry.start + entry.end)
+        ):
+            moments = self._moments(day, sought + DAY / 2, entry)
+        if not moments:
+            return None
+        moment = moments[min(turn, len(moments) - 1)] + only_end
+        if only_end:
+            return None, moment
+        return moment, moment + ((times[1] - times[0]) % (DAY / 2) or DAY / 2) if len(times) > 1 else None
+
+    def shortest_step(self, manual: list[Entry]) -> float | None:
+        times = np.unique([self._parse(entry)[1][0] for entry in manual if entry.start or entry.end])
+        return float(np.diff(times).min()) if len(times) > 1 else None
+
+    def _parse(self, entry: Entry) -> tuple[str, list[float]]:
+        """The text of the date, and the seconds since midnight (or the clock's own numbers)."""
+        text = f"{entry.start} - {entry.end}".lower().strip(" -")
+        dated = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?![:\d])t?"
+        days = re.findall(dated, text) if re.search(r"\d:\d", text) else []
+        text = re.sub(
+            r"(?<=:\d\d)[+-]\d{4}\b|(?<=:\d\d)z|\.0{3,}([+-]\d{4})?",
+            "",
+            re.sub(dated, " ", text) if days else text,
+        )
+        # A spreadsheet puts a time with no date on a day in 1899.
+        day = entry.date or next((found for found in days if not found.startswith("1899")), "")
+        if re.fullmatch(r"\d+(\.0)?(\s*(-|\N{EN DASH}|to)\s*\d+(\.0)?)?", text):
+            numbers = [float(number) for number in re.findall(r"\d+(?:\.0)?", text)]
+            if self.tally.clock.dated and all(n % 100 < 60 and n <= 2400 for n in numbers):
+                return day, [n // 100 * HOUR + n % 100 * 60 for n in numbers]
+            if not self.tally.clock.dated and not numbers[0] % self.tally.length:
+                return day, numbers
+        elif self.tally.clock.unit == "s" and not re.search(r"\d", re.sub(TIME, "", text)):
+            found = re.findall(TIME, text)
+            if 0 < len(found) < 3 and all(int(minute) < 60 for _, minute, _, _ in found):
+                halves = [half for *_, half in found]
+                times = [_seconds(int(h), int(m), int(s or 0), half or halves[-1]) for h, m, s, half in found]
+                # In "11:45-12:00 pm", the last word is only for the end.
+                return day, [
+                    times[0] - DAY / 2 * (times[0] > times[-1] and not halves[0] and halves[-1] == "p"),
+                    *times[1:],
+                ]
+        example = (
+            "07:30"
+            if self.tally.clock.dated
+            else f"the start of one of our intervals, such as {self.tally.length:g}"
+        )
+        raise InputError(f'{entry.place}: the time is "{entry.start or entry.end}"; expected {example}')
+
+    def _moments(self, day: str, time: float, entry: Entry) -> list[float]:
+        days = [found for found in self.days if not day or found in _days(day, entry)]
+        walls = [found * DAY + time for found in days]
+        found = [
+            [moment + wall % QUARTER for moment in self.quarters.get(wall - wall % QUARTER, ())]
+            for wall in walls
+        ]
+        found = [moments for moments in found if moments]
+        if len(found) > 1:
+            raise InputError(
+                f"{entry.place}: the time fits several days of the recording; give dates such as 2026-05-12"
+            )
+        return found[0] if found else []
+
+
+def _seconds(hour: int, minute: int, second: int, half: str) -> float:
+    return (hour % 12 + 12 * (half == "p") if half else hour) * HOUR + minute * 60 + second
+
+
+def _days(text: str, entry: Entry) -> set[float]:
+    """Each day that a date may stand for. The recording settles whether 03/04 is in March or April."""
+    words = re.findall(r"[a-z]{3}(?=[a-z]*)|\d+", re.sub(r"\d+:\d\d.*", "", text.lower()))
+    months = [MONTHS.index(word) + 1 for word in words if word in MONTHS]
+    numbers = [int(word) for word in words if word.isdigit()]
+    if len(months[:1] + numbers) != 3:
+        raise InputError(f'{entry.place}: the date is "{text}"; expected one such as 2026-05-12')
+    a, b, c = [numbers[0], months[0], numbers[1]] if months else numbers
+    days: set[float] = set()
+    for year, month, day in [(a, b, c)] if a > 31 else [(c, b, a)] + [(c, a, b)] * (not months):
+        year += 2000 * (year < 100)
+        if year < 10_000 and 1 <= month <= 12 and 1 <= day <= calendar.monthrange(year, month)[1]:
+            days.add((date(year, month, day) - date(1970, 1, 1)).days)
+    return days
