@@ -2,15 +2,15 @@
 
 import polars as pl
 
+from gprf.flow.kinds import kind_of
+from gprf.flow.records import CYCLIST, PEDESTRIAN
 from gprf.space import Ints
 
 MOTOR, CYCLE, FOOT = range(3)
-_CYCLE = r"(?i)^(e-?)?(bi|tri)?(cycle|cyclist|ker?|bike|biker|scooter)"
-_FOOT = r"(?i)^(ped|person$|persons$|people|walker|skater|static person|person_sitting)"
 
 
 def kinds_of(classes: pl.Series) -> Ints:
     """The kind of each class. What is unknown counts as motor traffic."""
-    name = pl.lit(classes.cast(pl.String))
-    kind = pl.when(name.str.contains(_FOOT)).then(FOOT).when(name.str.contains(_CYCLE)).then(CYCLE)
-    return pl.select(kind.otherwise(MOTOR).cast(pl.Int64)).to_series().to_numpy(writable=True)
+    names = classes.cast(pl.String).fill_null("")
+    kinds = {name: {CYCLIST: CYCLE, PEDESTRIAN: FOOT}.get(kind_of(name), MOTOR) for name in names.unique()}
+    return names.replace_strict(kinds, default=MOTOR, return_dtype=pl.Int64).to_numpy(writable=True)

@@ -38,9 +38,9 @@ def bearings(directions: Floats, y_up: bool) -> Floats:
     return np.degrees(np.arctan2(directions[:, 0], directions[:, 1] * (1 if y_up else -1))) % 360
 
 
-def oriented(layout: Layout, north: float | None) -> Layout:
+def oriented(layout: Layout, north: float | None, y_up: bool) -> Layout:
     """The layout with its compass names worked out for this north. Names that the user gave stay."""
-    sides = _sides(layout, north)
+    sides = _sides(layout.legs, north, y_up)
     legs = tuple(
         replace(leg, compass=side, name=(side or leg.letter) if leg.name == _leg_name(leg) else leg.name)
         for leg, side in zip(layout.legs, sides, strict=True)
@@ -51,14 +51,14 @@ def oriented(layout: Layout, north: float | None) -> Layout:
         side = sides[movement.entry]
         code = _APPROACHES[_POINTS.index(side)] + turn if side and turn else None
         movements.append(replace(movement, turn=turn, code=code))
-    return renamed(layout, replace(layout, north=north, legs=legs, movements=tuple(movements)))
+    return renamed(layout, replace(layout, north=north, y_up=y_up, legs=legs, movements=tuple(movements)))
 
 
 def renamed(before: Layout, after: Layout) -> Layout:
     """`after`, with the names that came from legs and movements in `before` following them."""
     movements = tuple(
         replace(new, name=movement_name(after.legs, new))
-        if old.name == movement_name(before.legs, old)
+        if new.name == movement_name(before.legs, old)
         else new
         for old, new in zip(before.movements, after.movements, strict=True)
     )
@@ -101,18 +101,19 @@ def _leg_name(leg: Leg) -> str:
     return leg.compass or leg.letter
 
 
-def _sides(layout: Layout, north: float | None) -> list[str | None]:
+def _sides(legs: Sequence[Leg], north: float | None, y_up: bool) -> list[str | None]:
     """A compass point for each road: the four main ones first, in the legs' own order round the junction."""
-    sides: list[str | None] = [None] * len(layout.legs)
-    roads = [i for i, leg in enumerate(layout.legs) if not leg.minor]
+    sides: list[str | None] = [None] * len(legs)
+    roads = [i for i, leg in enumerate(legs) if not leg.minor]
     if north is None or not 0 < len(roads) <= _MOST_NAMED:
         return sides
-    outward = bearings(np.array([layout.legs[i].direction for i in roads]), layout.y_up) - north
+    outward = bearings(np.array([legs[i].direction for i in roads]), y_up) - north
     choices = np.array(list(permutations(range(0, 8, 2 if len(roads) <= 4 else 1), len(roads))))
     off = (outward - 45 * choices + 180) % 360 - 180
-    # A junction that is turned as a whole costs less than one that is bent, so a straight road stays straight.
+    # Turning the junction as a whole costs less than bending it, so a straight road stays straight.
     cost = (off**2).sum(axis=1) + 2 * len(roads) * off.var(axis=1) + 3000 * (choices % 2).sum(axis=1)
-    steps = (np.roll(choices, -1, axis=1) - choices) % 8
+    clockwise = choices[:, np.argsort(outward % 360)]
+    steps = (np.roll(clockwise, -1, axis=1) - clockwise) % 8
     cost[steps.sum(axis=1) > 8] = np.inf
     for road, point in zip(roads, choices[np.argmin(cost)], strict=True):
         sides[road] = _POINTS[point]

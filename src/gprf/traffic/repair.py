@@ -76,6 +76,21 @@ class Repair:
         return self.pieces.duplicate[self.first_piece]
 
     @cached_property
+    def repaired(self) -> Flags:
+        """Whether each trip is anything but one of the input's tracks, less its stray points."""
+        track = self.pieces.track[self.order]
+        one_id = np.minimum.reduceat(track, self.bounds[:-1]) == np.maximum.reduceat(track, self.bounds[:-1])
+        return ~one_id | (np.bincount(track)[track[self.bounds[:-1]]] != np.diff(self.bounds))
+
+    def track_at(self, trips: Ints, moments: Floats) -> Ints:
+        """The input's track that each of these trips was following at its moment."""
+        place, last = self.bounds[trips], self.bounds[trips + 1] - 1
+        begin = self.tracks.t[self.pieces.first[self.order]]
+        while (later := (place < last) & (begin[np.minimum(place + 1, last)] <= moments + 1e-5)).any():
+            place = place + later
+        return self.pieces.track[self.order[place]]
+
+    @cached_property
     def paths(self) -> Tracks:
         """A track for each trip."""
         return self.take(np.arange(len(self.bounds) - 1))

@@ -60,7 +60,7 @@ def survey(trips: Tracks, north: float | None) -> Layout:
     outlines = outline(drivers.offsets, drivers.t, drivers.xy, scales.step)
     outlines = outlines.take(np.flatnonzero(outlines.sizes * scales.step > 0.25 * scales.length))
     layout = _with_legs(layout, outlines, scales)
-    layout = oriented(layout, north)
+    layout = oriented(layout, north, layout.y_up)
     layout = replace(layout, movements=tuple(sorted(layout.movements, key=sheet_order)))
     return _with_volumes(layout, trips, kinds)
 

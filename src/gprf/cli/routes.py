@@ -1,0 +1,151 @@
+"""`gprf routes`: list and edit the names in a scene."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from gprf.errors import InputError
+
+if TYPE_CHECKING:
+    from gprf.scene import Scene
+
+_Repeated = Annotated[list[str] | None, Parameter(negative=())]
+
+
+def routes(
+    scene: Path,
+    /,
+    *,
+    rename: _Repeated = None,
+    merge: _Repeated = None,
+    forbid: _Repeated = None,
+    allow: _Repeated = None,
+    leg: _Repeated = None,
+    north: float | None = None,
+    y_axis: Literal["up", "down"] | None = None,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    json: Annotated[bool, Parameter(negative=())] = False,
+) -> None:
+    """List, rename, merge and forbid a scene's routes and movements.
+
+    Options may be repeated. They apply in the order north, leg, merge, rename, forbid, allow, each to the
+    names that the earlier ones left.
+
+    Parameters
+    ----------
+    scene
+        A .gprf file. Changes are saved in it, unless -o names another.
+    rename
+        OLD=NEW: rename a movement or a route.
+    merge
+        A+B or A+B=NEW: count several movements as one, or several routes.
+    forbid
+        A movement or route that nobody should take. Those who do raise an alert.
+    allow
+        Undo --forbid.
+    leg
+        OLD=NEW: name a leg, such as "A=Mill Road".
+    north
+        Where north is, in degrees clockwise from the top of the picture; gives names such as NBL.
+    y_axis
+        Which way y points, if the scene does not know. Compass names need it.
+    output
+        Save the changed scene here.
+    json
+        Print the list as JSON.
+    """
+    from gprf.scene import load
+    from gprf.traffic import edits
+    from gprf.traffic.naming import checked_north, oriented
+
+    before = load(scene)
+    space, layout = replace(before.space, y_axis=y_axis or before.space.y_axis), before.layout
+    if north is not None or y_axis is not None:
+        north = checked_north(layout.north if north is None else north, space)
+        layout = oriented(layout, north, space.y_axis == "up")
+    for change in leg or ():
+        layout = edits.name_leg(layout, *_old_and_new(change, "--leg", [leg.name for leg in layout.legs]))
+    for change in merge or ():
+        names, equals, new = change.partition("=")
+        layout = edits.merge(layout, names.split("+"), new if equals else None)
+    for change in rename or ():
+        known = [*layout.route_names, *(movement.name for movement in layout.movements)]
+        layout = edits.rename(layout, *_old_and_new(change, "--rename", known))
+    for name in forbid or ():
+        layout = edits.forbid(layout, name)
+    for name in allow or ():
+        layout = edits.forbid(layout, name, False)
+    after = replace(before, space=space, layout=layout)
+    if output is not None or (layout, space) != (before.layout, before.space):
+        after.save(output or scene)
+    _print(_tables(after), json)
+
+
+def _old_and_new(change: str, option: str, known: Sequence[str]) -> tuple[str, str]:
+    """A name may itself hold an equals sign, so a known one is looked for first."""
+    if "=" not in change:
+        raise InputError(f'{option} is "{change}"; expected OLD=NEW')
+    old = max(
+        (name for name in known if change.startswith(f"{name}=")), key=len, default=change.split("=")[0]
+    )
+    return old, change[len(old) + 1 :]
+
+
+def _tables(scene: "Scene") -> dict[str, list[dict[str, Any]]]:
+    import numpy as np
+
+    layout = scene.layout
+    places = scene.space.from_ground(np.array([leg.position for leg in layout.legs]).reshape(-1, 2))
+    legs = [
+        {"leg": leg.name, "enters": leg.enters, "exits": leg.exits, "x": round(x, 6), "y": round(y, 6)}
+        for leg, (x, y) in zip(layout.legs, places.tolist(), strict=True)
+    ]
+    movements = [
+        {
+            "movement": movement.name,
+            "from": layout.legs[movement.entry].name,
+            "to": layout.legs[movement.exit].name,
+            "trips": movement.trips,
+            "forbidden": movement.forbidden,
+        }
+        for movement in layout.movements
+        if movement.trips or movement.forbidden or not movement.crossing
+    ]
+    learned_from = np.zeros(len(layout.route_names), int)
+    for lane in scene.model.lanes:
+        learned_from[lane.route] += lane.tracks
+    routes = [
+        {"route": name, "movement": movement, "tracks": tracks, "forbidden": route in layout.forbidden_routes}
+        for route, (name, movement, tracks) in enumerate(
+            zip(layout.route_names, layout.route_movements, learned_from.tolist(), strict=True)
+        )
+    ]
+    place = {movement.name: number for number, movement in enumerate(layout.movements)}
+    routes.sort(key=lambda row: place.get(row["movement"], len(layout.movements)))
+    return {"legs": legs, "movements": movements, "routes": routes}
+
+
+def _print(tables: dict[str, list[dict[str, Any]]], as_json: bool) -> None:
+    if as_json:
+        import json
+
+        print(json.dumps(tables, indent=1))
+        return
+    blocks = []
+    for rows in filter(None, tables.values()):
+        columns = []
+        for name, first in rows[0].items():
+            cells = [name, *(_cell(row[name]) for row in rows)]
+            align = str.rjust if type(first) in (int, float) else str.ljust
+            columns.append([align(cell, max(map(len, cells))) for cell in cells])
+        blocks.append("\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True)))
+    print("\n\n".join(blocks))
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool) or value is None:
+        return "yes" if value else ""
+    return f"{value:.8g}" if isinstance(value, float) else str(value)

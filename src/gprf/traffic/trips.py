@@ -1,0 +1,85 @@
+"""The trips table."""
+
+import numpy as np
+import polars as pl
+
+from gprf.space import Floats
+from gprf.traffic.assignment import Assignment, Movements
+from gprf.traffic.motion import Outlines, norm
+from gprf.traffic.repair import Repair
+
+_WEAK_JOIN = 1.0
+"""Log odds below which a join is doubtful."""
+_FREE_FLOW = 0.9
+"""The quantile of a movement's speeds that stands for an empty road."""
+_LEAST_FOR_DELAY = 3
+
+
+def trips_table(
+    repair: Repair, outlines: Outlines, movements: Movements, found: Assignment, routes: pl.Series
+) -> pl.DataFrame:
+    """A row for each of the repair's trips, given its outline, its assignment and its route."""
+    paths, duplicate = repair.paths, pl.Series(repair.duplicate)
+    start, end = outlines.t[outlines.first], outlines.t[outlines.last]
+    whole = (found.movement >= 0) & (found.entry >= 0) & (found.exit >= 0) & ~repair.duplicate
+    weak = np.minimum.reduceat(repair.gain[repair.order], repair.bounds[:-1]) < _WEAK_JOIN
+    table = movements.table(found).with_columns(
+        pl.when(~duplicate).then(pl.col("movement", "probability", "entry", "exit")),
+        status=pl.when(duplicate).then(pl.lit("duplicate")).otherwise("status"),
+        reason=pl.when(duplicate)
+        .then(pl.lit("it is a second box on another track's object"))
+        .otherwise("reason"),
+    )
+    counted = pl.col("status") == "counted"
+    table = table.with_columns(
+        reason=pl.col("reason").fill_null(pl.when(pl.Series(weak)).then(pl.lit("a join is uncertain")))
+    )
+    members = _members(repair)
+    return table.select(
+        pl.int_range(pl.len()).alias("trip_id"),
+        *paths.keys.drop("track_id").get_columns(),
+        *members.get_columns(),
+        "status",
+        "movement",
+        pl.when(pl.col("status").is_in(["counted", "unassigned"])).then(routes.alias("route")),
+        paths.classes.alias("class"),
+        paths.clock.show(start).alias("start"),
+        paths.clock.show(end).alias("end"),
+        pl.col("probability").round(4),
+        paths.clock.show(found.crossed.round(3).clip(start, end)).alias("crossed"),
+        "entry",
+        "exit",
+        _times("travel_time", np.where(whole, end - start, np.nan)),
+        _times("delay", _delays(outlines, np.where(whole, found.movement, -1), movements.layout.step)),
+        pl.Series("repaired", repair.repaired),
+        (counted & pl.col("reason").is_not_null()).alias("doubtful"),
+        "reason",
+    )
+
+
+def _members(repair: Repair) -> pl.DataFrame:
+    """Each trip's track ids in order of time, and their journeys where an id has several."""
+    tracks = repair.pieces.track[repair.order]
+    links = pl.DataFrame({"trip": repair.trip_of_piece[repair.order], "track": tracks})
+    links = links.unique(maintain_order=True)
+    keys = repair.tracks.keys.drop("source", strict=False)[links["track"]]
+    lists = keys.with_columns(links["trip"]).group_by("trip", maintain_order=True).all().drop("trip")
+    return lists.rename(lambda name: f"{name}s")
+
+
+def _times(name: str, values: Floats) -> pl.Series:
+    return pl.Series(name, values.round(3), nan_to_null=True)
+
+
+def _delays(outlines: Outlines, movement: np.ndarray, step: float) -> Floats:
+    """The time that each trip lost against the pace of its movement's fastest. NaN where that is not known."""
+    last = outlines.last
+    way = (outlines.sizes - 2) * step + norm(outlines.xy[last] - outlines.xy[last - 1])
+    taken = outlines.t[last] - outlines.t[outlines.first]
+    delays = np.full(len(outlines), np.nan)
+    for number in np.unique(movement[movement >= 0]):
+        own = np.flatnonzero(movement == number)
+        if len(own) >= _LEAST_FOR_DELAY:
+            free_speed = np.quantile(way[own] / taken[own], _FREE_FLOW)
+            delays[own] = np.maximum(taken[own] - way[own] / free_speed, 0)
+    return delays
