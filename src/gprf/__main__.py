@@ -1,6 +1,4 @@
-import sys
-
-from gprf.cli import main
+from gprf.cli import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

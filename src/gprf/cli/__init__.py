@@ -1,6 +1,7 @@
 """The `gprf` command: arguments and printing only. Each command has a module, imported when it runs."""
 
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -18,6 +19,12 @@ COMMANDS = {
     "track": "Turn a video into tracks.",
     "info": "Show what was read, inferred and left out.",
 }
+
+
+def run() -> None:
+    """The console script. Being terminated is handled as Ctrl-C is, so that work so far is kept."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(main())
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -38,7 +45,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (InputError, CycloptsError) as error:
-        print(f"gprf: {error}", file=sys.stderr)
+        from gprf.video import hide_passwords
+
+        print(f"gprf: {hide_passwords(str(error))}", file=sys.stderr)
         return 2
     except BrokenPipeError:
         # Python flushes stdout once more on exit, and would complain again.

@@ -64,6 +64,12 @@ class PaperModel:
         """Likelihood, dominance and similarity of every track to every class."""
         return match(Spans.of(tracks), self.flows, self.settings, partial)
 
+    def match_along(self, tracks: Tracks) -> Match:
+        """The same at each point, from the track so far."""
+        whole = Spans.of(tracks)
+        heads = Spans(whole.t, whole.xy, whole.starts.repeat(tracks.sizes), np.arange(len(whole.t)) + 1)
+        return match(heads, self.flows, self.settings, partial=True)
+
     def score(self, tracks: Tracks, partial: bool, false_alarm_rate: float) -> pl.DataFrame:
         """`false_alarm_rate` has no effect: the paper's rule is fixed at half of gamma."""
         return self._table(self.match(tracks, partial))
@@ -72,12 +78,12 @@ class PaperModel:
         return self.match(tracks, partial).probabilities
 
     def along(self, tracks: Tracks) -> tuple[Floats, Floats]:
-        found = self._match_along(tracks)
+        found = self.match_along(tracks)
         return found.probabilities, self._anomaly_score(found)
 
     def score_along(self, tracks: Tracks) -> pl.DataFrame:
         """The columns of `score` at each point, from the track so far."""
-        return self._table(self._match_along(tracks))
+        return self._table(self.match_along(tracks))
 
     def so_far(self, t: Floats, xy: Floats) -> tuple[Floats, float, float, bool]:
         """Route probabilities, normality, anomaly score and the verdict for one live track.
@@ -129,11 +135,6 @@ class PaperModel:
             for route in range(len(names))
         )
         return cls(names, tuple(flows), arrays["gammas"].reshape(len(names)), lanes, settings)
-
-    def _match_along(self, tracks: Tracks) -> Match:
-        whole = Spans.of(tracks)
-        heads = Spans(whole.t, whole.xy, whole.starts.repeat(tracks.sizes), np.arange(len(whole.t)) + 1)
-        return match(heads, self.flows, self.settings, partial=True)
 
     def _anomaly_score(self, found: Match) -> Floats:
         """Above zero where the normality is under half of gamma."""

@@ -4,6 +4,9 @@ OpenCV's ready-made subtractors learn every pixel at one rate: a queue melts int
 exposure turns the whole picture into foreground. This one is put together from OpenCV's image operations.
 """
 
+import math
+from enum import IntEnum
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +17,8 @@ Mask = NDArray[np.uint8]
 
 LEAST_CONTRAST = 16.0
 """Of 255. Compression alone moves a still pixel by less."""
+CLEAR_CONTRAST = 15.0
+"""A road user stands out by so much more somewhere, if only at its windows or wheels."""
 NOISE_FACTOR = 3.0
 EDGE_FACTOR = 0.3
 """The share of a background edge's height that a trembling camera may move."""
@@ -25,14 +30,25 @@ BURNT = 245
 """A pixel this bright may be brighter than the camera can show, and does not follow the exposure."""
 LESSON_SECONDS = 0.2
 MEMORY_SECONDS = 5.0
-PARKED_SECONDS = 300.0
-"""A road user that has covered a pixel for this long joins the background."""
-STRAY_SECONDS = 10.0
-"""The same for a change that did not travel there, such as a patch of sun."""
 UPSET_SHARE, UPSET_SECONDS = 0.6, 1.0
 """With so much changed for so long, the camera was turned or went over to infrared."""
 
 _SQUARE = np.ones((3, 3), np.uint8)
+
+
+class Cover(IntEnum):
+    """What hides the background at a pixel."""
+
+    FREE = 0
+    GHOST = 1
+    """Nothing: it is the background that holds a vehicle, which has left."""
+    STRAY = 2
+    """A change that did not travel there, such as a patch of sun."""
+    ROAD_USER = 3
+
+
+PATIENCE_SECONDS = {Cover.GHOST: 1.0, Cover.STRAY: 10.0, Cover.ROAD_USER: 300.0}
+"""After so long, the cover joins the background."""
 
 
 class Background:
@@ -44,46 +60,46 @@ class Background:
         self._gain = self._exposure(picture)
         self.lit = cv2.transform(self._bytes, np.diag(self._gain))
         brighter = cv2.addWeighted(picture, 1 - GLARE, cv2.max(self.lit, self._burnt), -1, 0)
-        darker = cv2.addWeighted(self.lit, 1 - SHADOW, picture, -1, LEAST_CONTRAST / 4)
+        darker = cv2.addWeighted(self.lit, 1 - SHADOW, picture, -1, 0)
         self._difference = _strongest(cv2.max(brighter, darker))
+        self.clear = cv2.compare(self._difference, cv2.add(self._threshold, CLEAR_CONTRAST), cv2.CMP_GT)
         return cv2.compare(self._difference, self._threshold, cv2.CMP_GT)
 
-    def learn(self, picture: Picture, t: float, covered: Mask, held: Mask) -> None:
-        """Learn from the pixels that are not `covered`. Those `held` by a road user wait the longest."""
-        if self._learned_at is None:
-            self._learned_at = self._calm_at = t
-        elapsed = t - self._learned_at
+    def is_upset(self, picture: Picture, t: float, changed: Mask) -> bool:
+        """Whether too much has changed to tell road users apart. If that lasts, start afresh."""
+        if cv2.countNonZero(changed) < UPSET_SHARE * changed.size:
+            self._upset_at = math.inf
+            return False
+        self._upset_at = min(self._upset_at, t)
+        if t - self._upset_at > UPSET_SECONDS:
+            self._start_from(picture)
+        return True
+
+    def learn(self, picture: Picture, t: float, cover: Mask) -> None:
+        """Learn from the free pixels, and from those that have had their `Cover` for long enough."""
+        self._learned_at = min(self._learned_at, t)
+        elapsed = min(t - self._learned_at, MEMORY_SECONDS / 2)
         if elapsed < LESSON_SECONDS:
             return
         self._learned_at = t
-        if cv2.countNonZero(covered) < UPSET_SHARE * covered.size:
-            self._calm_at = t
-        elif t - self._calm_at > UPSET_SECONDS:
-            self._start_from(picture)
-            return
-        rate = min(0.5, elapsed / MEMORY_SECONDS)
         # Covered pixels too go over to the present light, so that they fit when the vehicle has left.
         self._mean = cv2.transform(self._mean, np.diag(self._gain))
-        free = cv2.bitwise_not(cv2.dilate(covered, _SQUARE, iterations=2))
-        cv2.accumulateWeighted(picture, self._mean, rate, free)
-        cv2.accumulateWeighted(self._difference, self._noise, rate, free)
-        self._age += np.where(held, np.float32(elapsed / PARKED_SECONDS), np.float32(elapsed / STRAY_SECONDS))
-        self._age *= covered > 0
+        free = cv2.compare(cv2.dilate(cover, _SQUARE, iterations=2), Cover.FREE, cv2.CMP_EQ)
+        cv2.accumulateWeighted(picture, self._mean, elapsed / MEMORY_SECONDS, free)
+        cv2.accumulateWeighted(self._difference, self._noise, elapsed / MEMORY_SECONDS, free)
+        ageing = np.zeros(256, np.float32)
+        ageing[list(PATIENCE_SECONDS)] = [elapsed / seconds for seconds in PATIENCE_SECONDS.values()]
+        self._age = cv2.copyTo(self._age + cv2.LUT(cover, ageing), cover)
         if self._age.max() > 1:
-            self._mean[self._age > 1] = picture[self._age > 1]
+            due = cv2.dilate(cv2.compare(self._age, 1.0, cv2.CMP_GT), _SQUARE)
+            cv2.accumulateWeighted(picture, self._mean, 1.0, due)
         self._refresh()
-
-    def accept(self, picture: Picture, window: tuple[slice, slice], where: Mask) -> None:
-        """Take part of `picture` as the background at once."""
-        chosen = where > 0
-        self._mean[window][chosen] = picture[window][chosen] / self._gain
-        self._bytes[window] = cv2.convertScaleAbs(self._mean[window])
 
     def _start_from(self, picture: Picture) -> None:
         self._mean = picture.astype(np.float32)
         self._noise = np.zeros(picture.shape[:2], np.float32)
         self._age = np.zeros(picture.shape[:2], np.float32)
-        self._learned_at: float | None = None
+        self._learned_at = self._upset_at = math.inf
         self._refresh()
 
     def _refresh(self) -> None:

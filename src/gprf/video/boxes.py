@@ -1,8 +1,17 @@
 """Sums on boxes, each a row of left, top, right and bottom."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gprf.space import Floats
+
+
+class Expected(NamedTuple):
+    """Where the road users that have been seen to move should be now."""
+
+    moving: Floats
+    standing: Floats
 
 
 def area(boxes: Floats) -> Floats:

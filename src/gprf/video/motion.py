@@ -7,8 +7,8 @@ import numpy as np
 import supervision as sv
 
 from gprf.space import Floats
-from gprf.video.background import Background, Mask
-from gprf.video.boxes import area, share_inside, union
+from gprf.video.background import Background, Cover, Mask
+from gprf.video.boxes import Expected, area, share_inside, union
 from gprf.video.decoding import Frame, Picture, Video
 from gprf.video.stills import empty_scene
 
@@ -32,50 +32,56 @@ class MotionDetector:
         first = video.first_picture(self._shrink) if video.live else empty_scene(video, self._shrink)
         self._background = Background(first)
 
-    def detect(self, frames: Sequence[Frame], expected: Floats) -> list[sv.Detections]:
-        return [self._detect(frame, expected / self._shrink) for frame in frames]
+    def detect(self, frames: Sequence[Frame], expected: Expected) -> list[sv.Detections]:
+        moving, standing = (boxes / self._shrink for boxes in expected)
+        return [self._detect(frame, moving, standing) for frame in frames]
 
-    def _detect(self, frame: Frame, expected: Floats) -> sv.Detections:
+    def _detect(self, frame: Frame, expected: Floats, standing: Floats) -> sv.Detections:
         picture = self._video.picture(frame.raw, self._shrink)
         background = self._background
-        changed = cv2.medianBlur(background.changed(picture), 3)
-        changed = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, _SQUARE)
-        covered, held = np.zeros_like(changed), np.zeros_like(changed)
-        patches = []
-        for outline in cv2.findContours(changed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-            left, top, width, height = cv2.boundingRect(outline)
-            if cv2.contourArea(outline) >= LEAST_AREA:
-                patches.append(_Patch(outline, (left, top, left + width, top + height), changed.shape))
-        boxes = []
-        owners = share_inside(np.array([patch.box for patch in patches], float).reshape(-1, 4), expected)
-        for patch, own in zip(patches, owners > 0.5, strict=True):
-            if not own.any() and patch.is_ghost(picture, background.lit):
-                background.accept(picture, patch.window, cv2.dilate(patch.mask, _SQUARE, iterations=2))
-                continue
-            cv2.drawContours(covered, [patch.outline], 0, 255, cv2.FILLED)
-            boxes.extend(patch.split(expected[own]) if own.sum() > 1 else [patch.box])
-        for left, top, right, bottom in expected.clip(0).round().astype(int).tolist():
-            held[top:bottom, left:right] = 255
-        background.learn(picture, frame.t, covered, held)
-        found = _join(_without_specks(np.array(boxes, float).reshape(-1, 4), expected), expected)
-        return sv.Detections(found * self._shrink)
+        changed = cv2.morphologyEx(cv2.medianBlur(background.changed(picture), 3), cv2.MORPH_CLOSE, _SQUARE)
+        if background.is_upset(picture, frame.t, changed):
+            return sv.Detections(np.empty((0, 4)))
+        cover = np.zeros_like(changed)
+        waiting = _take_out(standing, changed, cover)
+        outlines = cv2.findContours(changed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        patches = [_Patch(outline) for outline in outlines if cv2.contourArea(outline) >= LEAST_AREA]
+        patches = [patch for patch in patches if patch.is_clear(background.clear)]
+        overlaps = share_inside(np.reshape([patch.box for patch in patches], (-1, 4)), expected)
+        boxes: list[Floats] = []
+        for patch, own in zip(patches, overlaps > 0.5, strict=True):
+            ghost = not own.any() and patch.is_ghost(picture, background.lit)
+            cv2.drawContours(cover, [patch.outline], 0, Cover.GHOST if ghost else Cover.STRAY, cv2.FILLED)
+            if not ghost:
+                boxes.extend(patch.split(expected[own]) if own.sum() > 1 else [patch.box])
+        for left, top, right, bottom in expected.round().astype(int).tolist():
+            within = cover[max(top - 2, 0) : bottom + 2, max(left - 2, 0) : right + 2]
+            within[within == Cover.STRAY] = Cover.ROAD_USER
+        background.learn(picture, frame.t, cover)
+        found = _join(_without_specks(np.reshape(boxes, (-1, 4)), expected), expected)
+        return sv.Detections(np.vstack([waiting, found]) * self._shrink)
 
 
 class _Patch:
     """One connected region of change."""
 
-    def __init__(self, outline: np.ndarray, box: tuple[int, int, int, int], shape: tuple[int, ...]) -> None:
-        self.outline, self.box = outline, box
-        self.left, self.top = max(box[0] - 3, 0), max(box[1] - 3, 0)
-        self.window = slice(self.top, min(box[3] + 3, shape[0])), slice(self.left, min(box[2] + 3, shape[1]))
+    def __init__(self, outline: np.ndarray) -> None:
+        left, top, width, height = cv2.boundingRect(outline)
+        self.outline, self.box = outline, np.array([left, top, left + width, top + height], float)
+        self.left, self.top = max(left - 2, 0), max(top - 2, 0)
+        self.window = slice(self.top, top + height + 2), slice(self.left, left + width + 2)
 
     @property
     def mask(self) -> Mask:
         mask = np.zeros([side.stop - side.start for side in self.window], np.uint8)
         return cv2.drawContours(mask, [self.outline], 0, 255, cv2.FILLED, offset=(-self.left, -self.top))
 
+    def is_clear(self, clear: Mask) -> bool:
+        return cv2.countNonZero(clear[self.window]) > max(LEAST_AREA / 2, 0.1 * cv2.contourArea(self.outline))
+
     def is_ghost(self, picture: Picture, background: Picture) -> bool:
-        rim = cv2.morphologyEx(self.mask, cv2.MORPH_GRADIENT, _SQUARE)
+        height, width = picture[self.window].shape[:2]
+        rim = cv2.morphologyEx(self.mask[:height, :width], cv2.MORPH_GRADIENT, _SQUARE)
         now, before = (
             sum(cv2.mean(cv2.morphologyEx(image[self.window], cv2.MORPH_GRADIENT, _SQUARE), rim))
             for image in (picture, background)
@@ -93,6 +99,20 @@ class _Patch:
         return [
             np.r_[part.min(axis=0), part.max(axis=0) + 1] for part in parts if len(part) >= LEAST_AREA / 2
         ]
+
+
+def _take_out(standing: Floats, changed: Mask, cover: Mask) -> Floats:
+    """The boxes of those who wait. Their pixels leave `changed`, so that nobody who passes merges with them."""
+    boxes = []
+    for left, top, right, bottom in standing.astype(int).tolist():
+        own = changed[top:bottom, left:right]
+        x, y, width, height = cv2.boundingRect(own)
+        if width * height >= LEAST_AREA:
+            boxes.append([left + x, top + y, left + x + width, top + y + height])
+    for left, top, right, bottom in boxes:
+        window = np.s_[max(top - 1, 0) : bottom + 1, max(left - 1, 0) : right + 1]
+        cover[window], changed[window] = Cover.ROAD_USER, 0
+    return np.reshape(boxes, (-1, 4))
 
 
 def _without_specks(boxes: Floats, expected: Floats) -> Floats:

@@ -11,7 +11,7 @@ import torch
 import transformers
 
 from gprf.errors import InputError
-from gprf.space import Floats
+from gprf.video.boxes import Expected
 from gprf.video.decoding import Frame, Video
 from gprf.video.options import MOTION, Filming
 from gprf.video.road_users import chosen_classes, one_box_each
@@ -33,7 +33,7 @@ class ModelDetector:
         self._least_score = filming.confidence / 2
         self.batch = 1 if video.live else CPU_BATCH if self._model.device.type == "cpu" else GPU_BATCH
 
-    def detect(self, frames: Sequence[Frame], expected: Floats) -> list[sv.Detections]:
+    def detect(self, frames: Sequence[Frame], expected: Expected) -> list[sv.Detections]:
         pictures = [cv2.cvtColor(self._video.picture(f.raw, self._shrink), cv2.COLOR_BGR2RGB) for f in frames]
         inputs = self._processor(images=pictures, return_tensors="pt").to(self._model.device)
         with torch.inference_mode():

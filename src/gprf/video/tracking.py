@@ -10,7 +10,7 @@ import numpy as np
 import supervision as sv
 from trackers import BIoU, ByteTrackTracker
 
-from gprf.space import Floats
+from gprf.video.boxes import Expected
 from gprf.video.decoding import Frame, Video
 from gprf.video.motion import MotionDetector
 from gprf.video.options import MOTION, Filming, require_extra
@@ -18,6 +18,7 @@ from gprf.video.options import MOTION, Filming, require_extra
 MEMORY_SECONDS = 3.0
 """How long a road user may be hidden and keep its id."""
 PROBATION_SECONDS = 0.12
+STANDING_SECONDS = 1.5
 BOX_MARGIN = 0.25
 """Boxes are matched as if larger by this share on each side, so that small, fast ones still overlap."""
 LEAST_TRAVEL = 0.04
@@ -32,8 +33,8 @@ class Detector(Protocol):
     knows_road_users: bool
     """Otherwise a track counts only once it has travelled: leaves and clocks change, but stay put."""
 
-    def detect(self, frames: Sequence[Frame], expected: Floats) -> list[sv.Detections]:
-        """Boxes in the video's pixels. `expected` is where travelling tracks should be in the first frame."""
+    def detect(self, frames: Sequence[Frame], expected: Expected) -> list[sv.Detections]:
+        """Boxes in the video's pixels. `expected` holds for the first of the frames."""
 
 
 def detector_for(video: Video, filming: Filming) -> Detector:
@@ -51,6 +52,9 @@ class _Course:
 
     origin: list[float]
     box: list[float]
+    rest: list[float]
+    """Where it has been, give or take a little, since `rest_began`."""
+    rest_began: float
     began: float
     t: float
     velocity: tuple[float, float] = (0.0, 0.0)
@@ -62,6 +66,10 @@ class _Course:
     def moves(self) -> bool:
         left, top, right, bottom = self.box
         return self.t - self.began >= 0.3 and self.travelled > 0.25 * min(right - left, bottom - top)
+
+    @property
+    def stands(self) -> bool:
+        return self.t - self.rest_began >= STANDING_SECONDS
 
     def move(self, box: list[float], t: float) -> None:
         elapsed = t - self.t
@@ -78,6 +86,8 @@ class _Course:
                 first + now - last for first, now, last in zip(self.origin, box, self.box, strict=True)
             ]
         self.box, self.t, self.step = box, t, step
+        if any(abs(box[i] - self.rest[i]) > 0.15 * (box[2 + i % 2] - box[i % 2]) for i in range(4)):
+            self.rest, self.rest_began = box, t
         gone = math.hypot(*(box[i] + box[i + 2] - self.origin[i] - self.origin[i + 2] for i in (0, 1))) / 2
         self.travelled = max(self.travelled, gone)
 
@@ -112,10 +122,11 @@ class Tracker:
             for frame, detections in zip(batch, found, strict=True):
                 yield frame, self._update(detections, frame.t)
 
-    def _expected(self, t: float) -> Floats:
-        boxes = [c.ahead(t) for c in self._courses.values() if c.moves and c.t == self._t]
-        inside = np.reshape(boxes, (-1, 4)).clip(0, self._size)
-        return inside[(inside[:, 2:] > inside[:, :2]).all(axis=1)]
+    def _expected(self, t: float) -> Expected:
+        seen = [course for course in self._courses.values() if course.moves and course.t == self._t]
+        moving = np.reshape([c.ahead(t) for c in seen if not c.stands], (-1, 4)).clip(0, self._size)
+        standing = np.reshape([c.box for c in seen if c.stands], (-1, 4))
+        return Expected(moving[(moving[:, 2:] > moving[:, :2]).all(axis=1)], standing)
 
     def _update(self, detections: sv.Detections, t: float) -> sv.Detections:
         tracked = self._bytetrack.update(detections, timestamp=t)
@@ -125,7 +136,7 @@ class Tracker:
             if track in self._courses:
                 self._courses[track].move(box, t)
             else:
-                self._courses[track] = _Course(box, box, t, t)
+                self._courses[track] = _Course(box, box, box, t, t, t)
         sure = [self._is_sure(self._courses[track]) for track in ids]
         tracked.data[SURE] = np.array(sure, bool)
         tracked.tracker_id = tracked.tracker_id + self._first_id

@@ -1,0 +1,129 @@
+"""Figs. 1 and 3: mean flows in (u, v, t) and in slices."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+
+from gprf.errors import InputError
+from gprf.figures.drawing import bounds, draw_map, literal, route_colour, with_unit
+from gprf.model import Lane
+from gprf.paper import PaperModel
+from gprf.scene import Scene
+from gprf.space import Floats
+
+# Fig. 3 shows the flow where its variance is under half of the greatest.
+_SHOWN_VARIANCE = 0.5
+_GRID_CELLS = 36
+
+
+def mean_flow(scene: Scene, route: str | None = None) -> Figure:
+    """Every route's learned trajectory in (u, v, t), or one route's flow coloured by its variance.
+
+    Time is the share of the route's duration. For a `flow` scene it follows from the usual speeds and waits.
+    """
+    figure = Figure(figsize=(8, 6), layout="constrained")
+    axes: Any = figure.add_subplot(projection="3d")
+    low, high = bounds(scene)
+    box = np.append(high - low, (high - low).max() * 0.8)
+    axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), zlim=(0, 1))
+    axes.set(xlabel=with_unit("u", scene), ylabel=with_unit("v", scene), zlabel="t (share of the duration)")
+    axes.set_box_aspect(np.maximum(box, box.max() / 3), zoom=0.9)
+    axes.yaxis.set_inverted(scene.space.y_axis == "down")
+    axes.locator_params(nbins=5)
+    if route is None:
+        lines = {}
+        for position, points in _trajectories(scene):
+            (lines[position],) = axes.plot(*points.T, ".-", color=route_colour(position), linewidth=1.2)
+            axes.plot(*points[:, :2].T, 0, color=route_colour(position), alpha=0.25, linewidth=1)
+        shown = sorted(lines)[:30]
+        names = [literal(scene.names[position]) for position in shown]
+        figure.legend([lines[position] for position in shown], names, loc="outside right", frameon=False)
+        figure.suptitle("Learned trajectories")
+        return figure
+    rows, colours, measure = _arrows(scene, route, np.linspace(0.04, 0.96, 12), _GRID_CELLS * 2 // 3)
+    arrows = np.vstack(rows)
+    # Equally long as drawn, although time and space have different units.
+    stretch = np.array([1, 1, box[2]])
+    drawn = arrows[:, 3:6] * stretch
+    drawn *= 0.05 * box.max() / np.linalg.norm(drawn, axis=1, keepdims=True).clip(1e-300)
+    shades = colours.to_rgba(arrows[:, 6])
+    axes.quiver(*arrows[:, :3].T, *(drawn / stretch).T, colors=shades, linewidth=0.7, arrow_length_ratio=0.0)
+    figure.colorbar(colours, ax=axes, label=measure, shrink=0.6)
+    figure.suptitle(f"Mean flow of {literal(route)}")
+    return figure
+
+
+def flow_slices(scene: Scene, route: str, moments: Sequence[float] = (0.1, 0.5, 0.9)) -> Figure:
+    """The direction of a route's mean flow at these shares of its duration, coloured by its variance."""
+    if not len(moments) or not all(0 <= moment <= 1 for moment in moments):
+        raise InputError(f"the moments are {moments}; expected one or more shares from 0 to 1")
+    figure = Figure(figsize=(3.6 * len(moments) + 1, 3.9), layout="constrained")
+    panels = figure.subplots(1, len(moments), squeeze=False)[0]
+    rows, colours, measure = _arrows(scene, route, np.asarray(moments, float), _GRID_CELLS)
+    low, high = bounds(scene)
+    for axes, moment, arrows in zip(panels, moments, rows, strict=True):
+        draw_map(axes, scene)
+        axes.update_datalim([low, high])
+        headings = arrows[:, 3:5] / np.hypot(*arrows[:, 3:5].T).clip(1e-300)[:, None]
+        headings *= (high - low).max() / _GRID_CELLS
+        shades = colours.to_rgba(arrows[:, 6])
+        axes.quiver(*arrows[:, :2].T, *headings.T, color=shades, angles="xy", scale_units="xy", scale=1)
+        axes.set(title=f"t = {moment:g}", xlabel=with_unit("u", scene))
+    panels[0].set_ylabel(with_unit("v", scene))
+    figure.colorbar(colours, ax=list(panels), label=measure)
+    figure.suptitle(f"Mean flow of {literal(route)}")
+    return figure
+
+
+def _trajectories(scene: Scene) -> list[tuple[int, Floats]]:
+    if isinstance(scene.model, PaperModel):
+        flows = enumerate(scene.model.flows)
+        return [(route, flow.learned_trajectory()[0] / (1, 1, flow.frames)) for route, flow in flows]
+    return [(lane.route, _timed(lane)) for lane in scene.model.lanes]
+
+
+def _arrows(scene: Scene, name: str, moments: Floats, cells: int) -> tuple[list[Floats], ScalarMappable, str]:
+    """For each moment, rows of (u, v, t, y_u, y_v, y_t, variance); then their colours, and what those mean."""
+    routes = [route for route, own in enumerate(scene.names) if own == name]
+    if not routes:
+        raise InputError(f'there is no route "{name}"; the routes are {", ".join(scene.names)}')
+    if isinstance(scene.model, PaperModel):
+        low, high = bounds(scene)
+        step = (high - low).max() / cells
+        grid = np.mgrid[low[0] : high[0] : step, low[1] : high[1] : step].reshape(2, -1).T
+        flow, rows = scene.model.flows[routes[0]], []
+        for moment in moments:
+            points = np.column_stack([grid, np.full(len(grid), moment * flow.frames)])
+            variance, frames = flow.uncertainty(points), (1, 1, flow.frames)
+            arrows = np.column_stack([points / frames, flow.predict(points)[0] / frames, variance])
+            rows.append(arrows[variance < _SHOWN_VARIANCE])
+        return rows, ScalarMappable(Normalize(0, _SHOWN_VARIANCE), "turbo"), "variance, as a share of the prior's"
+    every = np.vstack([_lane_arrows(lane) for lane in scene.model.lanes if lane.route in routes])
+    # The stations nearest in time, which during a long wait are far from the moment.
+    gaps = abs(every[:, 2] - moments[:, None])
+    rows = [every[gap <= gap.min() + 0.4 / len(moments)] for gap in gaps]
+    colours = ScalarMappable(Normalize(0, every[:, 6].max()), "turbo")
+    return rows, colours, "standard deviation of the heading (degrees)"
+
+
+def _lane_arrows(lane: Lane) -> Floats:
+    """Along the centre, and two standard deviations to either side."""
+    points = _timed(lane)
+    ahead = np.gradient(points, axis=0)
+    aside = ahead[:, [1, 0, 2]] * (1, -1, 0)
+    aside *= (lane.spread / np.linalg.norm(aside, axis=1).clip(1e-300))[:, None]
+    every = max(1, len(points) // 24)
+    rows = [np.column_stack([points + side * aside, ahead, np.degrees(lane.doubt)]) for side in (-2, 0, 2)]
+    return np.vstack([row[::every] for row in rows])
+
+
+def _timed(lane: Lane) -> Floats:
+    """The stations as (u, v, t)."""
+    steps = np.hypot(*np.diff(lane.centre, axis=0).T)
+    speed = np.maximum(lane.speed[1:, 1], 0.01 * lane.speed.max() or 1.0)
+    times = np.concatenate([[0.0], np.cumsum(steps / speed + lane.wait[1:])])
+    return np.column_stack([lane.centre, times / (times[-1] or 1.0)])

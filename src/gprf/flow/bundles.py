@@ -1,0 +1,72 @@
+"""Splitting paths that go the same way into the bundles that keep apart."""
+
+import numpy as np
+
+from gprf.flow import lines
+from gprf.flow.centre import sketch
+from gprf.flow.paths import Paths
+from gprf.space import Floats, Ints
+
+PROFILE_POINTS = 12
+LEAST_GAP = 0.3
+"""Bundles are at least this many steps apart."""
+import os
+P=lambda k,d: float(os.environ.get(k,d))
+
+
+def split(paths: Paths, members: Ints, least: int) -> list[Ints]:
+    """Bundles of at least `least` paths each, found by cutting at valleys in the sideways offset."""
+    if len(members) < max(2 * least, 3):
+        return [members]
+    profiles = offset_profiles(paths.take(members))
+    thirds = [part.mean(axis=1) for part in np.array_split(profiles, 3, axis=1)]
+    centred = profiles - profiles.mean(axis=0)
+    principal = centred @ np.linalg.svd(centred, full_matrices=False)[2][0] / np.sqrt(PROFILE_POINTS)
+    views = [profiles.mean(axis=1), *thirds, principal]
+    depth, side = max((_valley(view, least) for view in views), key=lambda found: found[0])
+    if depth < 1:
+        return [members]
+    return split(paths, members[side], least) + split(paths, members[~side], least)
+
+
+def offset_profiles(paths: Paths) -> Floats:
+    """(paths, PROFILE_POINTS): each path's offset along their common line, held level past its ends."""
+    line = sketch(paths)
+    progress, offset = lines.project(paths.xy, paths.heading, line)
+    length = lines.arc_length(line)[-1]
+    bins = np.clip(progress / length * PROFILE_POINTS, 0, PROFILE_POINTS - 1).astype(int)
+    cells, shape = paths.owner * PROFILE_POINTS + bins, (len(paths), PROFILE_POINTS)
+    counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+    sums = np.bincount(cells, offset, shape[0] * shape[1]).reshape(shape)
+    nearest = 1e-3 ** np.abs(np.subtract.outer(np.arange(PROFILE_POINTS), np.arange(PROFILE_POINTS)))
+    return (sums @ nearest) / (counts @ nearest)
+
+
+def _valley(values: Floats, least: int) -> tuple[float, np.ndarray]:
+    """The best cut of one-dimensional values: its strength, where 1 is enough, and the values below it."""
+    ordered, count = np.sort(values), len(values)
+    best, cut = 0.0, 0.0
+    # A clear gap between two tight groups convinces even with few values.
+    sizes = np.arange(1, count)
+    sums, squares = np.cumsum(ordered), np.cumsum(ordered**2)
+    low, high = sums[:-1] / sizes, (sums[-1] - sums[:-1]) / (count - sizes)
+    within = (squares[-1] - sizes * low**2 - (count - sizes) * high**2) / (count - 2)
+    strength = np.diff(ordered) / np.sqrt(np.maximum(within, 0) + (LEAST_GAP / 4) ** 2) / (P('G0',1.0) + P('G1',12) / count)
+    strength[(np.minimum(sizes, count - sizes) < least) | (high - low < LEAST_GAP)] = 0
+    if strength.max() > best:
+        best, cut = strength.max(), ordered[strength.argmax() : strength.argmax() + 2].mean()
+    # Many values can show a valley with no gap: a stretch that holds far fewer than one on each side.
+    middle = ordered[int(0.02 * count)], ordered[-1 - int(0.02 * count)]
+    for parts in (4, 6, 9, 13):
+        width = (middle[1] - middle[0]) / parts
+        if 2 * width < LEAST_GAP:
+            break
+        places = np.arange(middle[0] - width, middle[1] + width, width / 4)
+        held = np.searchsorted(ordered, places + width / 2) - np.searchsorted(ordered, places - width / 2)
+        walls = np.minimum(np.maximum.accumulate(held), np.maximum.accumulate(held[::-1])[::-1])
+        strength = (walls - held) / np.sqrt(walls + held + 1) / P('V',2.6)
+        strength[walls < least] = 0
+        if strength.max() > best:
+            best, cut = strength.max(), np.median(places[strength == strength.max()])
+    side = values < cut
+    return (best if least <= side.sum() <= count - least else 0.0), side

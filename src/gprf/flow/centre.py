@@ -1,0 +1,75 @@
+"""A bundle's centre line: Gaussian process regression of position on progress along the route."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gprf import gp
+from gprf.flow import lines
+from gprf.flow.paths import Paths
+from gprf.flow.records import STATIONS_PER_STEP
+from gprf.space import Floats
+
+SPACING = 1 / STATIONS_PER_STEP
+MOST_BINS = 96
+LEAST_LENGTH_SCALE = 2.0
+
+
+@dataclass(frozen=True)
+class Centre:
+    line: Floats
+    doubt: Floats
+    """At each station, the posterior standard deviation of the position over the length scale."""
+    hyperparameters: gp.Hyperparameters
+
+
+def sketch(paths: Paths) -> Floats:
+    """A first line: the mean of the longer paths that are most like the others."""
+    long = paths.take(np.flatnonzero(paths.lengths >= np.quantile(paths.lengths, 0.4, method="lower")))
+    shapes = long.shapes(int(np.clip(np.median(long.lengths) / 1.5, 3, MOST_BINS)))
+    apart = np.linalg.norm(shapes - np.median(shapes, axis=0), axis=(1, 2))
+    return lines.respace(shapes[apart <= np.median(apart) + 1e-9].mean(axis=0), SPACING)
+
+
+def fit_centre(paths: Paths, hyperparameters: gp.Hyperparameters | None = None) -> Centre:
+    """Align the paths to a line, regress on the alignment, and repeat once with the better line."""
+    line = sketch(paths)
+    xy = np.vstack([paths.xy, paths.ends])
+    heading = np.vstack([paths.heading, paths.heading[paths.offsets[1:] - 1]])
+    first, last = paths.offsets[:-1], len(paths.xy) + np.arange(len(paths))
+    for _ in range(2):
+        progress, offset = lines.project(xy, heading, line)
+        # The line reaches as far as the paths do, but not where a lone one strays on.
+        start = np.quantile(progress[first], 0.04, method="nearest")
+        end = max(np.quantile(progress[last], 0.96, method="nearest"), start + SPACING)
+        weight = 1 / (1 + (offset / (3 * np.median(np.abs(offset)) + 0.2)) ** 2)
+        weight[(progress < start - 1) | (progress > end + 1)] = 1e-6
+        knots, means, weights = _binned(np.clip(progress, start - 1, end + 1), xy, weight)
+
+        # Regress the departures from the straight line between the ends, in that line's own frame,
+        # so that turning the scene turns the result.
+        ends = lines.along(line, np.array([start, end]))
+        (ux, uy), wanted = lines.unit(ends[1] - ends[0] + 1e-9), np.arange(start, end + SPACING, SPACING)
+        frame = np.array([[ux, uy], [-uy, ux]])
+        velocity = (ends[1] - ends[0]) / (end - start)
+        departures = (means - ends[0] - (knots - start)[:, None] * velocity) @ frame.T
+        if hyperparameters is None:
+            bounds = (LEAST_LENGTH_SCALE, max(end - start, 2 * LEAST_LENGTH_SCALE))
+            learned = gp.fit(knots, departures[:, 1], weights, length_bounds=bounds, tolerance=1e-9)
+            hyperparameters = learned.hyperparameters
+        posteriors = [gp.GaussianProcess(knots, y, hyperparameters, weights).predict(wanted) for y in departures.T]
+        smooth = np.column_stack([mean for mean, _ in posteriors]) @ frame
+        line = lines.respace(ends[0] + (wanted - start)[:, None] * velocity + smooth, SPACING)
+    assert hyperparameters is not None
+    variance = np.interp(np.linspace(start, end, len(line)), wanted, posteriors[1][1])
+    return Centre(line, np.sqrt(variance) / hyperparameters.length_scales[0], hyperparameters)
+
+
+def _binned(progress: Floats, xy: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
+    """Weighted means about a step apart, which keep the regression small however many paths there are."""
+    width = max(1.0, float(np.ptp(progress)) / MOST_BINS)
+    bins = ((progress - progress.min()) / width + 1e-6).astype(int)
+    total = np.bincount(bins, weight)
+    used = total > 0
+    means = np.column_stack([np.bincount(bins, weight * v)[used] / total[used] for v in (progress, *xy.T)])
+    return means[:, 0], means[:, 1:], total[used]

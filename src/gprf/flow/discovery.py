@@ -1,0 +1,115 @@
+"""Finding the bundles in unlabelled paths, and within each label."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from gprf.flow import lines
+from gprf.flow.bundles import split, P
+from gprf.flow.centre import sketch
+from gprf.flow.paths import Paths
+from gprf.space import Floats, Ints
+
+SHAPE_POINTS = 16
+GROUP_RADIUS = P('GR',2.0)
+"""Paths are first grouped while their root mean square distance, in steps, is below this."""
+CORRIDOR_WIDTH = P('CW',2.5)
+END_SLACK = P('ES',3.0)
+LEAST_LENGTH = 5.0
+LEAST_TRACKS, LEAST_SHARE = 3, 0.001
+MINOR_SHARE = 0.1
+"""A bundle with less of its corridor's traffic, such as those that change lane, joins a neighbour's route."""
+
+
+@dataclass
+class _Corridor:
+    members: Ints
+    line: Floats
+
+
+def discover(paths: Paths, kinds: Ints, weights: Floats) -> list[list[Ints]]:
+    """The routes, busiest first, each a list of bundles. Odd paths and scraps are in none."""
+    long = paths.lengths >= min(LEAST_LENGTH, paths.lengths.max())
+    # So few tracks that none has company: each is then a route of its own.
+    for least in (LEAST_TRACKS, 1):
+        routes = [
+            route
+            for kind in np.unique(kinds[long])
+            for corridor in _corridors(paths, np.flatnonzero(long & (kinds == kind)), least)
+            if weights[corridor].sum() >= LEAST_SHARE * weights[long].sum()
+            for route in _gather(paths, split(paths, corridor, LEAST_TRACKS + 1))
+        ]
+        if routes:
+            break
+    return sorted(routes, key=lambda route: -sum(weights[bundle].sum() for bundle in route))
+
+
+def bundles_of_label(paths: Paths, members: Ints) -> list[Ints]:
+    """A label may cover several ways, and each of them several lanes."""
+    corridors = _corridors(paths, members, 1, labelled=True)
+    return [bundle for corridor in corridors for bundle in split(paths, corridor, 1 + len(corridor) // 25)]
+
+
+def _corridors(paths: Paths, members: Ints, least: int, labelled: bool = False) -> list[Ints]:
+    """Sets of paths that go the same way, give or take a lane. The longest found them; fragments join."""
+    groups = _groups(paths, members, GROUP_RADIUS)
+    loose = [group for group in groups if len(group) < least]
+    groups = [group for group in groups if len(group) >= least]
+    if loose:
+        groups += _groups(paths, np.concatenate(loose), 1.5 * GROUP_RADIUS)
+    drawn = [(group, sketch(paths.take(group))) for group in groups]
+    drawn.sort(key=lambda pair: (len(pair[0]) < max(least, 2), -len(pair[1]), -len(pair[0])))
+    corridors: list[_Corridor] = []
+    for group, line in drawn:
+        points, heading = line[::2], lines.tangents(line)[::2]
+        fits = [(c, *_fit(points, heading, c.line)) for c in corridors]
+        homes = [(c, apart, short) for c, apart, short in fits if apart < CORRIDOR_WIDTH]
+        whole = [(c, apart) for c, apart, short in homes if max(short) < END_SLACK]
+        if whole:
+            home = min(whole, key=lambda pair: pair[1])[0]
+        elif not homes or (len(group) >= least and not labelled and _is_destination(paths, group, homes)):
+            if len(group) >= least:
+                corridors.append(_Corridor(group, line))
+            continue
+        elif labelled or len(homes) == 1:
+            home = min(homes, key=lambda found: found[1])[0]
+        else:
+            continue
+        home.members = np.concatenate([home.members, group])
+    return [np.sort(corridor.members) for corridor in corridors]
+
+
+def _groups(paths: Paths, members: Ints, radius: float) -> list[Ints]:
+    if len(members) < 2:
+        return [members] if len(members) else []
+    shapes = paths.take(members).shapes(SHAPE_POINTS).reshape(len(members), -1) / np.sqrt(SHAPE_POINTS)
+    found = fcluster(linkage(shapes, "average"), radius, "distance")
+    return [members[found == group] for group in np.unique(found)]
+
+
+def _fit(points: Floats, heading: Floats, line: Floats) -> tuple[float, tuple[float, float]]:
+    """How far the points stray from a line, and how far short of its start and of its end they fall."""
+    progress, offset = lines.project(points, heading, line)
+    length = lines.arc_length(line)[-1]
+    beyond = np.maximum(np.maximum(-progress, progress - length) - END_SLACK, 0.0)
+    forward = progress[-1] - progress[0] > 0.6 * (len(points) - 1)
+    apart = float(np.hypot(offset, beyond).max()) if forward else np.inf
+    return apart, (progress[0], length - progress[-1])
+
+
+def _is_destination(paths: Paths, group: Ints, homes: list[tuple[_Corridor, float, tuple[float, float]]]) -> bool:
+    """Whether paths that cover part of longer routes are a route themselves, and not fragments."""
+    covered = min(np.median(paths.lengths[group]) / lines.arc_length(c.line)[-1] for c, _, _ in homes)
+    return bool(len(group) > sum(len(c.members) for c, _, _ in homes) and covered > 0.6)
+
+
+def _gather(paths: Paths, bundles: list[Ints]) -> list[list[Ints]]:
+    bundles = sorted(bundles, key=len, reverse=True)
+    total = sum(len(bundle) for bundle in bundles)
+    major = max(1, sum(len(bundle) >= MINOR_SHARE * total for bundle in bundles))
+    routes = [[bundle] for bundle in bundles[:major]]
+    shapes = np.array([paths.take(bundle).shapes(SHAPE_POINTS).mean(axis=0) for bundle in bundles])
+    for bundle, shape in zip(bundles[major:], shapes[major:], strict=True):
+        routes[int(np.linalg.norm(shapes[:major] - shape, axis=(1, 2)).argmin())].append(bundle)
+    return routes

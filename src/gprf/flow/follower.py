@@ -1,0 +1,61 @@
+"""The state of tracks being followed through a field, for a batch and for a live stream alike."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gprf.flow import records as r
+from gprf.kinds import KINDS
+from gprf.flow import step
+from gprf.flow.field import Field
+from gprf.kinds import kinds_of_points
+from gprf.flow.scale import Scale
+from gprf.space import Floats, Ints
+from gprf.tracks import Tracks
+
+
+class Points(NamedTuple):
+    """Points in the scene's units, with room for what the step says of each."""
+
+    t: Floats
+    xy: Floats
+    kinds: np.ndarray
+    alerts: np.ndarray
+    values: np.ndarray
+    anchors: np.ndarray
+
+    @classmethod
+    def scaled(cls, t: Floats, xy: Floats, kinds: np.ndarray, scale: Scale) -> "Points":
+        count = len(t)
+        room = np.empty(count, np.int8), np.empty(count, np.float32), np.empty((count, 3), np.float32)
+        return cls(t / scale.beat, np.divide(xy, scale.step, order="C"), kinds, *room)
+
+    @classmethod
+    def of(cls, tracks: Tracks, scale: Scale) -> "Points":
+        return cls.scaled(tracks.t, tracks.xy, kinds_of_points(tracks), scale)
+
+
+class Follower:
+    def __init__(
+        self, field: Field, slots: int, limits: Floats | None = None, forbidden: np.ndarray | None = None
+    ) -> None:
+        """`limits` is (kinds, alerts): the value of each measure that raises its alert."""
+        self.field = field
+        self.limits = np.full((len(KINDS), r.ALERTS), np.inf) if limits is None else limits
+        self.forbidden = np.zeros(len(field), bool) if forbidden is None else forbidden
+        self.tracks = np.zeros(slots, r.TRACK_RECORD)
+        self.evidence = np.zeros((slots, r.EVIDENCE, len(field)), np.float32)
+
+    def clear(self, slots: Ints) -> None:
+        self.tracks[slots], self.evidence[slots] = 0, 0.0
+
+    def advance(self, slots: Ints, starts: Ints, stops: Ints, points: Points) -> None:
+        """Feed points `starts[i]:stops[i]` to the track in `slots[i]`."""
+        state = self.tracks, self.evidence, slots
+        step.advance(*self.field.tables, self.forbidden, self.limits, *state, starts, stops, *points)
+
+    def conclude(self, slots: Ints) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each track's record, its evidence per lane, and its (station, offset) per lane; -1 if far off."""
+        places = np.empty((len(slots), len(self.field), 2), np.float32)
+        step.conclude(*self.field.tables, self.tracks, self.evidence, slots, places)
+        return self.tracks[slots], self.evidence[slots], places

@@ -1,0 +1,155 @@
+"""Learning a flow model: find the bundles, fit the field, then calibrate on held-out tracks."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from gprf import progress
+from gprf.errors import InputError
+from gprf.flow import discovery, weighing
+from gprf.flow import records as r
+from gprf.flow.centre import Centre, fit_centre
+from gprf.flow.fitting import Alignment, fit_field, speeds_and_waits
+from gprf.flow.follower import Follower, Points
+from gprf.kinds import KIND_NAMES, KINDS, UNKNOWN, kinds_of_tracks
+from gprf.flow.memory import remember
+from gprf.flow.paths import Paths
+from gprf.flow.sampling import sample
+from gprf.flow.scale import Scale
+from gprf.flow.strangeness import Strangeness
+from gprf.space import Floats, Ints
+from gprf.tracks import Tracks
+from gprf.flow.bundles import P
+
+FOLDS = 4
+CUTS = (0.15, 0.3, 0.45, 0.6, 0.75, 0.9)
+"""Held-out tracks are scored at these shares of their points, as if still under way."""
+MOST_CASES = 1_500_000
+"""Tracks times lanes, for fitting the weights."""
+MOST_LABELS = 500
+
+
+@dataclass(frozen=True)
+class _Bundle:
+    route: int
+    members: Ints
+    centre: Centre
+
+
+def learn_parts(tracks: Tracks, labels: pl.Series | None) -> dict[str, Any]:
+    """The fields of a `FlowModel`."""
+    names, codes = ((), None) if labels is None else _encode(labels)
+    if codes is not None and (codes < 0).any():
+        tracks, codes = tracks.take(codes >= 0), codes[codes >= 0]
+    chosen, weights = sample(tracks, codes)
+    tracks = tracks.take(chosen)
+    progress.stage("Finding routes")
+    scale, kinds = Scale.of(tracks), kinds_of_tracks(tracks)
+    paths = Paths.of(tracks, scale)
+    if codes is None:
+        names, routes = _discover(paths, kinds, weights)
+    else:
+        routes = [discovery.bundles_of_label(paths, np.flatnonzero(codes[chosen] == k)) for k in range(len(names))]
+
+    progress.stage("Fitting the flow")
+    bundles = [
+        _Bundle(route, members, fit_centre(paths.take(members)))
+        for route, own in enumerate(routes)
+        for members in own
+    ]
+    aligned = [Alignment.of(paths.take(bundle.members), bundle.centre) for bundle in bundles]
+    field = fit_field(aligned, [_usual_kind(kinds[bundle.members]) for bundle in bundles])
+    speeds, waits = (np.concatenate(part) for part in zip(*map(speeds_and_waits, aligned), strict=True))
+    sizes = np.repeat([len(bundle.members) for bundle in bundles], np.diff(field.bounds))
+    doubt = np.hypot(np.concatenate([b.centre.doubt for b in bundles]), field.stations["sway"] / np.sqrt(sizes))
+
+    progress.stage("Calibrating")
+    evidence_weights, strangeness = _calibrate(tracks, scale, paths, kinds, weights, bundles)
+    lane_of = np.full(len(tracks), -1)
+    for lane, bundle in enumerate(bundles):
+        lane_of[bundle.members] = lane
+    return {
+        "names": names,
+        "scale": scale,
+        "space": tracks.space,
+        "clock": tracks.clock,
+        "field": field,
+        "lane_routes": np.array([bundle.route for bundle in bundles]),
+        "traffic": _traffic([bundle.members for bundle in bundles], kinds, weights),
+        "profiles": np.column_stack([speeds, waits, doubt]),
+        "weights": evidence_weights,
+        "strangeness": strangeness,
+        "memory": remember(tracks, scale, lane_of),
+    }
+
+
+def _encode(labels: pl.Series) -> tuple[tuple[str, ...], Ints]:
+    names = labels.drop_nulls().unique().sort()
+    if names.is_empty():
+        raise InputError(f'no track has a value in "{labels.name}"')
+    if len(names) > MOST_LABELS:
+        raise InputError(f'"{labels.name}" has {len(names):,} values, and a scene at most {MOST_LABELS} routes')
+    return tuple(names), labels.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def _discover(paths: Paths, kinds: Ints, weights: Floats) -> tuple[tuple[str, ...], list[list[Ints]]]:
+    routes = discovery.discover(paths, kinds, weights)
+    usual = [_usual_kind(kinds[route[0]]) for route in routes]
+    return tuple(f"{KIND_NAMES.get(kind, 'route')} {k + 1}" for k, kind in enumerate(usual)), routes
+
+
+def _usual_kind(kinds: Ints) -> int:
+    counts = np.bincount(kinds)
+    return int(counts.argmax()) if counts.max() >= 0.8 * len(kinds) else UNKNOWN
+
+
+def _traffic(lanes: list[Ints], kinds: Ints, weights: Floats) -> Floats:
+    return np.column_stack([np.bincount(kinds[own], weights[own], len(KINDS)) for own in lanes])
+
+
+def _calibrate(
+    tracks: Tracks, scale: Scale, paths: Paths, kinds: Ints, weights: Floats, bundles: list[_Bundle]
+) -> tuple[Floats, Strangeness]:
+    """Score each track with a field that was fitted without it."""
+    fold_of, route_of = np.arange(len(tracks)) % FOLDS, np.full(len(tracks), -1)
+    for lane, bundle in enumerate(bundles):
+        fold_of[bundle.members] = (np.arange(len(bundle.members)) + lane) % FOLDS
+        route_of[bundle.members] = bundle.route
+    points, lane_routes = Points.of(tracks, scale), np.array([bundle.route for bundle in bundles])
+    records = np.zeros(len(tracks), r.TRACK_RECORD)
+    stride = 1 + len(tracks) * len(bundles) * len(CUTS) * 10 // MOST_CASES
+    tables: list[list[np.ndarray]] = [[] for _ in range(len(CUTS) + 1)]
+    answers = []
+    for fold in range(FOLDS):
+        held = np.flatnonzero(fold_of == fold)
+        kept = [bundle.members[fold_of[bundle.members] != fold] for bundle in bundles]
+        # A lane's only track cannot be held out: its lane stays for the others, but never for itself.
+        alone = np.array([len(members) == 0 for members in kept])
+        kept = [members if len(members) else bundle.members for members, bundle in zip(kept, bundles, strict=True)]
+        aligned = []
+        for members, bundle in zip(kept, bundles, strict=True):
+            own = paths.take(members)
+            aligned.append(Alignment.of(own, fit_centre(own, bundle.centre.hyperparameters)))
+        follower = Follower(fit_field(aligned, [_usual_kind(kinds[members]) for members in kept]), len(held))
+        right = (route_of[held, None] == lane_routes) & ~alone
+        cases = np.flatnonzero(right.any(axis=1))[::stride]
+        answers.append(right[cases])
+        slots, done, traffic = np.arange(len(held)), tracks.offsets[held], _traffic(kept, kinds, weights)
+        for table, cut in zip(tables, (*CUTS, 1.0), strict=True):
+            stops = tracks.offsets[held] + np.ceil(tracks.sizes[held] * cut).astype(np.int64)
+            follower.advance(slots, done, stops, points)
+            seen, evidence, _ = follower.conclude(cases)
+            table.append(weighing.features(seen, evidence, traffic))
+            table[-1][:, weighing.SHARE, alone] = -1e3
+            done = stops
+        records[held] = follower.tracks
+
+    right = np.concatenate(answers)
+    whole, partial = np.concatenate(tables[-1]), np.concatenate([part for table in tables[:-1] for part in table])
+    fitted = [
+        weighing.fit_weights(whole, right, 1.0, weighing.DEFAULTS[0]),
+        weighing.fit_weights(partial, np.tile(right, (len(CUTS), 1)), 2 / len(CUTS), weighing.DEFAULTS[1]),
+    ]
+    return np.array(fitted), Strangeness.learn(records, weights)

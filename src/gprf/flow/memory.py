@@ -1,0 +1,109 @@
+"""What moving things did next: moments of the training tracks, kept for forecasting by analogy."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from gprf.flow.lines import thin, unit
+from gprf.flow.scale import Scale
+from gprf.space import Floats, Ints
+from gprf.tracks import Tracks
+from gprf.flow.bundles import P
+
+MOST_MOMENTS = 60_000
+RECENT = P('RC',4.0)
+"""Velocity and acceleration come from this many beats, or from the last five points if that is longer."""
+
+X, Y, VX, VY, ACCELERATION, MOTION = range(6)
+MOMENT_RECORD = np.dtype(
+    [
+        *((name, "f8") for name in ("x", "y")),
+        *((name, "f4") for name in ("ux", "uy", "speed", "acceleration", "waited", "distance")),
+        *((name, "i4") for name in ("lane", "last")),
+    ]
+)
+"""One beat of one track. `distance` is along its path, and `last` is the row of the track's last moment."""
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _fit_motion(t: Any, xy: Any, firsts: Any, rows: Any, window: float, noise: float, motion: Any) -> None:
+    for case in range(len(rows)):
+        row = rows[case]
+        begin = row
+        while begin > firsts[case] and (t[row] - t[begin - 1] <= window or row - begin < 4):
+            begin -= 1
+        span = max(t[row] - t[begin], 1e-9)
+        # Weighted least squares for position, velocity and half the acceleration at the newest point.
+        s0 = s1 = s2 = s3 = s4 = 0.0
+        b0 = b1 = b2 = 0j
+        for point in range(begin, row + 1):
+            age = t[point] - t[row]
+            weight = (1.0 + 0.9 * age / span) ** 2
+            z = weight * complex(xy[point, 0] - xy[row, 0], xy[point, 1] - xy[row, 1])
+            s0, s1, s2 = s0 + weight, s1 + weight * age, s2 + weight * age**2
+            s3, s4 = s3 + weight * age**3, s4 + weight * age**4
+            b0, b1, b2 = b0 + z, b1 + z * age, b2 + z * age**2
+        # Priors of a step a beat on velocity, and a twentieth of that a beat on acceleration.
+        c11 = s2 - s1 * s1 / s0 + noise**2 + 1e-12
+        c12, c22 = s3 - s1 * s2 / s0, s4 - s2 * s2 / s0 + (40 * noise) ** 2 + 1e-9
+        d1, d2 = b1 - b0 * s1 / s0, b2 - b0 * s2 / s0
+        velocity = (d1 * c22 - d2 * c12) / (c11 * c22 - c12 * c12)
+        bend = (d2 * c11 - d1 * c12) / (c11 * c22 - c12 * c12)
+        position = complex(xy[row, 0], xy[row, 1]) + (b0 - velocity * s1 - bend * s2) / s0
+        motion[case, X], motion[case, Y] = position.real, position.imag
+        motion[case, VX], motion[case, VY] = velocity.real, velocity.imag
+        motion[case, ACCELERATION] = 2 * (bend * velocity.conjugate()).real / (abs(velocity) + 0.02)
+
+
+def motion_at(t: Floats, xy: Floats, firsts: Ints, rows: Ints, noise: float) -> Floats:
+    """(rows, MOTION), from each row and the points before it, back to `firsts` at most."""
+    motion = np.empty((len(rows), MOTION))
+    _fit_motion(t, xy, firsts, rows, RECENT, noise + 0.001, motion)
+    return motion
+
+
+def remember(tracks: Tracks, scale: Scale, lane_of: Ints) -> np.ndarray:
+    """`MOMENT_RECORD`s of the tracks that belong to a lane, or of an even sample of them."""
+    chosen = np.flatnonzero(lane_of >= 0)
+    beats = (tracks.t[tracks.offsets[1:] - 1] - tracks.t[tracks.offsets[:-1]]) / scale.beat
+    chosen = chosen[beats[chosen] < MOST_MOMENTS / 20]
+    chosen = chosen[:: 1 + int(beats[chosen].sum() / MOST_MOMENTS)]
+    if not len(chosen):
+        return np.zeros(0, MOMENT_RECORD)
+    tracks, counts = tracks.take(chosen), beats[chosen].astype(np.int64) + 1
+    # One clock that rises through all the tracks lets one search serve them all.
+    begins = np.cumsum(counts + 1.0) - counts - 1.0
+    first = tracks.offsets[:-1]
+    t = (tracks.t - np.repeat(tracks.t[first], tracks.sizes)) / scale.beat + np.repeat(begins, tracks.sizes)
+    xy, owner, last = tracks.xy / scale.step, np.repeat(np.arange(len(tracks)), counts), np.cumsum(counts) - 1
+    when = np.arange(counts.sum()) + owner
+    rows = np.searchsorted(t, when + 1e-6) - 1
+    motion = motion_at(t, xy, first[owner], rows, scale.noise)
+
+    kept = np.zeros(len(t), bool)
+    thin(xy, tracks.offsets, 1.0, kept)
+    samples = np.flatnonzero(kept)
+    anchor = np.searchsorted(samples, rows, side="right") - 1
+    heading = unit(xy[samples[anchor]] - xy[np.maximum(samples[np.maximum(anchor - 1, 0)], first[owner])])
+    place = np.column_stack([np.interp(when, t, xy[:, axis]) for axis in (0, 1)])
+    heading = facing(motion, heading)
+    # Only moves along the heading count, so that jitter at a standstill adds up to nothing.
+    moves = (np.diff(place, axis=0, prepend=place[:1]) * heading).sum(axis=1)
+    moves[last - counts + 1] = 0.0
+    distance = np.cumsum(moves)
+
+    moments = np.zeros(len(rows), MOMENT_RECORD)
+    moments["x"], moments["y"] = place.T
+    moments["ux"], moments["uy"] = heading.T
+    moments["speed"], moments["acceleration"] = np.hypot(motion[:, VX], motion[:, VY]), motion[:, ACCELERATION]
+    moments["waited"] = t[rows] - t[samples[anchor]]
+    moments["distance"] = distance - np.repeat(distance[last - counts + 1], counts)
+    moments["lane"], moments["last"] = lane_of[chosen][owner], last[owner]
+    return moments
+
+
+def facing(motion: Floats, last_heading: Floats) -> Floats:
+    """The way that a thing points: along its velocity, or where it is too slow for that, as it came."""
+    way = motion[:, [VX, VY]] + 0.15 * last_heading
+    return way / np.maximum(np.hypot(*way.T), 1e-12)[:, None]

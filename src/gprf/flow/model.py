@@ -1,0 +1,157 @@
+"""The default model: a flow field with a lane for each bundle of tracks."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from gprf.clock import Clock
+from gprf.flow import records as r
+from gprf.flow import weighing
+from gprf.flow.field import Field, positions
+from gprf.flow.follower import Follower, Points
+from gprf.flow.scale import Scale
+from gprf.flow.strangeness import Strangeness
+from gprf.flow.wording import Wording
+from gprf.model import Lane
+from gprf.space import Floats, Ints, Space
+from gprf.tracks import Tracks
+
+_BLOCK_CELLS = 30_000
+"""Tracks times lanes that are followed at once; their evidence then stays in the processor's cache."""
+_ARRAYS = ("lane_routes", "traffic", "profiles", "weights", "memory")
+
+
+@dataclass(frozen=True, eq=False)
+class FlowModel:
+    names: tuple[str, ...]
+    scale: Scale
+    space: Space
+    clock: Clock
+    field: Field
+    lane_routes: Ints
+    traffic: Floats
+    """(kinds, lanes) training tracks."""
+    profiles: Floats
+    """(stations, 5) three speeds, the wait and the doubt of a `Lane`."""
+    weights: Floats
+    """Of the evidence: for whole tracks, then for tracks under way."""
+    strangeness: Strangeness
+    memory: np.ndarray
+
+    @classmethod
+    def learn(cls, tracks: Tracks, labels: pl.Series | None = None) -> Self:
+        """Learn the routes that `labels` gives track by track (null for none), or find them."""
+        from threadpoolctl import threadpool_limits
+
+        from gprf.flow.learning import learn_parts
+
+        with threadpool_limits(1, "blas"):  # its matrices are too small to share out
+            return cls(**learn_parts(tracks, labels))
+
+    @cached_property
+    def lanes(self) -> tuple[Lane, ...]:
+        step, beat = self.scale.step, self.scale.beat
+        profiles = np.split(self.profiles, self.field.bounds[1:-1])
+        return tuple(
+            Lane(
+                route=int(route),
+                tracks=round(self.traffic[:, lane].sum()),
+                centre=positions(self.field.lane(lane)) * step,
+                spread=self.field.lane(lane)["spread"] * step,
+                speed=profile[:, :3] * step / beat,
+                wait=profile[:, 3] * beat,
+                doubt=profile[:, 4],
+            )
+            for lane, (route, profile) in enumerate(zip(self.lane_routes, profiles, strict=True))
+        )
+
+    @cached_property
+    def wording(self) -> Wording:
+        return Wording(self.scale, self.space, self.clock)
+
+    def score(self, tracks: Tracks, partial: bool, false_alarm_rate: float) -> pl.DataFrame:
+        blocks = []
+        for follower, slots in self.follow(tracks, Points.of(tracks, self.scale)):
+            records, evidence, _ = follower.conclude(slots)
+            chances = self.route_probabilities(records, evidence, partial)
+            score, oddest, value = self.strangeness.judge(records)
+            value = np.where(oddest == r.STOPPED, records["longest_odd_wait"], value)
+            blocks.append((chances.argmax(axis=1), chances.max(axis=1), is_near(evidence), score, oddest, value))
+        route, probability, near, score, oddest, value = map(np.concatenate, zip(*blocks, strict=True))
+        anomalous = score > -np.log10(false_alarm_rate)
+        reasons = np.full(len(tracks), None)
+        for track in np.flatnonzero(anomalous | (score > 1.3)):
+            reasons[track] = self.wording.sentence(oddest[track], value[track])
+        far = np.flatnonzero(~near)
+        return pl.DataFrame(
+            {
+                "route": pl.Series(route).scatter(far, None),
+                "probability": pl.Series(probability).scatter(far, None),
+                "anomaly_score": score,
+                "anomalous": anomalous,
+                "reason": pl.Series(reasons.tolist(), dtype=pl.String),
+            }
+        )
+
+    def probabilities(self, tracks: Tracks, partial: bool) -> Floats:
+        blocks = self.follow(tracks, Points.of(tracks, self.scale))
+        return np.vstack([self.route_probabilities(*f.conclude(slots)[:2], partial) for f, slots in blocks])
+
+    def along(self, tracks: Tracks) -> tuple[Floats, Floats]:
+        points, follower = Points.of(tracks, self.scale), Follower(self.field, len(tracks))
+        chances, scores = np.empty((len(tracks.t), len(self.names))), np.empty(len(tracks.t))
+        for age in range(tracks.sizes.max(initial=0)):
+            slots = np.flatnonzero(tracks.sizes > age)
+            rows = tracks.offsets[slots] + age
+            follower.advance(slots, rows, rows + 1, points)
+            records, evidence, _ = follower.conclude(slots)
+            chances[rows] = self.route_probabilities(records, evidence, partial=True)
+            scores[rows] = self.strangeness.judge(records, "now")[0]
+        return chances, scores
+
+    def follow(
+        self, tracks: Tracks, points: Points, limits: Floats | None = None, forbidden: np.ndarray | None = None
+    ) -> Iterator[tuple[Follower, Ints]]:
+        """Run the tracks to their ends, a block at a time; yields the follower and the slots of each block."""
+        size = max(1, _BLOCK_CELLS // len(self.field))
+        for begin in range(0, max(len(tracks), 1), size):
+            offsets = tracks.offsets[begin : begin + size + 1]
+            follower, slots = Follower(self.field, len(offsets) - 1, limits, forbidden), np.arange(len(offsets) - 1)
+            follower.advance(slots, offsets[:-1], offsets[1:], points)
+            yield follower, slots
+
+    def lane_probabilities(self, records: np.ndarray, evidence: np.ndarray, partial: bool) -> Floats:
+        table = weighing.features(records, evidence, self.traffic)
+        return weighing.lane_probabilities(table, self.weights[int(partial)])
+
+    def route_probabilities(self, records: np.ndarray, evidence: np.ndarray, partial: bool) -> Floats:
+        firsts = np.searchsorted(self.lane_routes, np.arange(len(self.names)))
+        return np.add.reduceat(self.lane_probabilities(records, evidence, partial), firsts, axis=1)
+
+    def to_stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        values = {name: asdict(getattr(self, name)) for name in ("scale", "space", "clock")}
+        arrays = {name: getattr(self, name) for name in _ARRAYS} | {"stations": self.field.stations}
+        arrays |= {f"strangeness/{name}": array for name, array in asdict(self.strangeness).items()}
+        return values | {"names": self.names, "spread": self.field.spread}, arrays
+
+    @classmethod
+    def from_stored(cls, values: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
+        strangeness = {name: arrays[f"strangeness/{name}"] for name in Strangeness.__dataclass_fields__}
+        return cls(
+            names=tuple(values["names"]),
+            scale=Scale(**values["scale"]),
+            space=Space(**{name: tuple(v) if isinstance(v, list) else v for name, v in values["space"].items()}),
+            clock=Clock(**values["clock"]),
+            field=Field(arrays["stations"].astype(r.STATION_RECORD), values["spread"]),
+            strangeness=Strangeness(**strangeness),
+            **{name: arrays[name] for name in _ARRAYS},
+        )
+
+
+def is_near(evidence: np.ndarray) -> np.ndarray:
+    """Whether each track has come near any lane; if not, it has no route."""
+    return evidence[:, [r.SUMMED + r.OFFSET, r.LATEST + r.OFFSET, r.START_OFFSET]].any(axis=(1, 2))

@@ -1,0 +1,66 @@
+"""Tracks thinned to a sample every step, in the scene's units: what learning works on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gprf.flow.lines import thin, unit
+from gprf.flow.scale import Scale
+from gprf.space import Floats, Ints
+from gprf.tracks import Tracks
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Path `i` is rows `offsets[i]:offsets[i + 1]`. A path's first row takes its heading from its second."""
+
+    offsets: Ints
+    xy: Floats
+    heading: Floats
+    chord: Floats
+    """The distance from the sample before; zero in a path's first row."""
+    duration: Floats
+    ends: Floats
+    """Each path's last point, which is seldom a sample."""
+
+    @classmethod
+    def of(cls, tracks: Tracks, scale: Scale) -> Paths:
+        kept = np.zeros(len(tracks.t), bool)
+        thin(tracks.xy, tracks.offsets, scale.step, kept)
+        rows = np.flatnonzero(kept)
+        offsets = np.searchsorted(rows, tracks.offsets)
+        xy, first = tracks.xy[rows] / scale.step, offsets[:-1]
+        moves = np.diff(xy, axis=0, prepend=xy[:1])
+        duration = np.diff(tracks.t[rows], prepend=0.0) / scale.beat
+        moves[first], duration[first] = 0.0, 0.0
+        heading = unit(moves)
+        heading[first] = heading[np.minimum(first + 1, offsets[1:] - 1)]
+        ends = tracks.xy[tracks.offsets[1:] - 1] / scale.step
+        return cls(offsets, xy, heading, np.hypot(*moves.T), duration, ends)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def owner(self) -> Ints:
+        return np.repeat(np.arange(len(self)), np.diff(self.offsets))
+
+    @cached_property
+    def lengths(self) -> Floats:
+        return np.add.reduceat(self.chord, self.offsets[:-1])
+
+    def take(self, chosen: Ints) -> Paths:
+        sizes = np.diff(self.offsets)[chosen]
+        offsets = np.concatenate([[0], np.cumsum(sizes)])
+        rows = np.repeat(self.offsets[chosen] - offsets[:-1], sizes) + np.arange(offsets[-1])
+        columns = (self.xy, self.heading, self.chord, self.duration)
+        return Paths(offsets, *(column[rows] for column in columns), self.ends[chosen])  # type: ignore[call-arg,arg-type]
+
+    def shapes(self, count: int) -> Floats:
+        """(paths, count, 2): points evenly spaced along each path."""
+        arc = np.cumsum(self.chord) + self.owner  # the step between paths keeps them apart
+        wanted = arc[self.offsets[:-1], None] + self.lengths[:, None] * np.linspace(0, 1, count)
+        return np.stack([np.interp(wanted, arc, self.xy[:, axis]) for axis in (0, 1)], axis=-1)

@@ -1,0 +1,97 @@
+"""The flat records that the compiled step reads and writes.
+
+Distances are in steps (the scene's sampling distance) and times in beats (the time that moving traffic
+takes for a step), so no constant here or in the step depends on the input's units.
+
+numba copies these constants into its cache: after changing one, touch `step.py` too.
+"""
+
+import numpy as np
+
+from gprf.kinds import KINDS
+
+STATIONS_PER_STEP = 2
+PACE_BINS = 32
+TOP_PACE = 4.0
+"""Speeds are binned by their square root, from standing to this many steps a beat."""
+
+# What one sample says about one lane. The first four are log likelihood ratios against "nowhere near it".
+OFFSET, NEARNESS, HEADING, PACE, STATION, SIDEWAYS, VEER, AGREES = range(8)
+CHANNELS, SIGHTING = 4, 8
+
+# Evidence per lane: each channel summed, faded and at the latest point; then the track's two ends.
+SUMMED, FADED, LATEST = 0, CHANNELS, 2 * CHANNELS
+START_OFFSET, START_PLACE, END_PLACE = range(3 * CHANNELS, 3 * CHANNELS + 3)
+EVIDENCE = END_PLACE + 1
+
+# The ways in which a track can be odd. The first seven raise alerts.
+MEASURES = (
+    "u_turn",
+    "wrong_way",
+    "weaving",
+    "off_route",
+    "speeding",
+    "stopped",
+    "forbidden_route",
+    "doubling_back",
+    "misfit",
+)
+U_TURN, WRONG_WAY, WEAVING, OFF_ROUTE, SPEEDING, STOPPED, FORBIDDEN, DOUBLING_BACK, MISFIT = range(9)
+ALERTS, ODDITIES = 7, 9
+
+STATION_RECORD = np.dtype(
+    [
+        *((name, "i4") for name in ("lane", "first", "last", "kind")),
+        *((name, "f8") for name in ("x", "y", "ux", "uy")),  # the centre line and its unit tangent
+        ("spread", "f8"),  # of the sideways offset
+        ("sway", "f8"),  # of the heading, in radians
+        ("offset_peak", "f8"),  # the evidence of a track right on the line
+        ("heading_peak", "f8"),
+        ("start", "f8"),  # log density of tracks beginning here
+        ("end", "f8"),
+        ("top_speed", "f8"),
+        ("patience", "f8"),  # the longest ordinary wait
+        ("pace", "f4", PACE_BINS),  # log density of each speed
+        ("slower", "f4", PACE_BINS),  # log probability of that speed or less
+    ],
+    align=True,
+)
+
+GRID_RECORD = np.dtype(
+    [
+        *((name, "f8") for name in ("left", "bottom", "cell")),
+        *((name, "i8") for name in ("columns", "rows")),
+        ("spread", "f8"),  # the scene's usual spread
+        ("nearness_peak", "f8"),
+    ],
+    align=True,
+)
+
+TRACK_RECORD = np.dtype(
+    [
+        ("points", "i8"),
+        ("samples", "i8"),
+        ("kind", "i8"),
+        ("votes", "i8", len(KINDS)),
+        *((name, "f8") for name in ("t", "x", "y")),  # the newest point, held back until the next confirms it
+        *((name, "f8") for name in ("sure_x", "sure_y")),  # the newest confirmed point
+        *((name, "f8") for name in ("anchor_t", "anchor_x", "anchor_y")),  # the newest sample
+        *((name, "f8") for name in ("ux", "uy", "chord", "speed")),  # the way to it from the one before
+        ("travelled", "f8"),
+        ("advance", "f8"),  # the furthest that it has got past the anchor
+        *((name, "f8") for name in ("course_x", "course_y")),  # its heading when last on its own lane
+        ("on_course", "f8"),  # how far it has kept to that lane
+        ("swings", "f8", 3),  # its latest sideways moves, newest first
+        ("swung_back", "f8"),
+        ("patience", "f8"),
+        ("excess_speed", "f8"),
+        ("now", "f8", ODDITIES),
+        ("peak", "f8", ODDITIES),
+        ("longest_odd_wait", "f8"),
+        ("raised", "i8"),  # a bit for each alert of the incident under way
+        ("calm", "f8"),  # distance since it last did anything odd
+        ("stop_checks", "i8"),
+        ("stop", "f8"),  # how far it had travelled at its last long stop
+    ],
+    align=True,
+)

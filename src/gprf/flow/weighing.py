@@ -1,0 +1,63 @@
+"""From evidence per lane to calibrated probabilities.
+
+Samples along a track are far from independent, and scenes differ in what tells routes apart. So each sort
+of evidence has a weight, fitted on held-out tracks by logistic regression with a prior at the defaults.
+"""
+
+import numpy as np
+
+from gprf.flow import records as r
+from gprf.kinds import UNKNOWN
+from gprf.space import Floats, Ints
+from gprf.flow.bundles import P
+
+SHARE, KIND = r.EVIDENCE, r.EVIDENCE + 1
+WEIGHTS = r.EVIDENCE + 2
+# Offset, nearness, heading and pace: summed, faded, latest. Then start offset and place, end place, share, kind.
+DEFAULTS = np.array(
+    [
+        [0.1, 0.1, 0.05, 0.1, 0.1, 0.1, 0.3, 0.3, 0.2, 0.2, 0.2, 0.3, 0.1, 0.5, 1.0, 1.0, 1.0],
+        [0.1, 0.1, 0.05, 0.1, 0.1, 0.1, 0.3, 0.3, 0.2, 0.2, 0.2, 0.3, 0.1, 0.5, 0.0, 1.0, 1.0],
+    ]
+)
+"""For whole tracks, then for tracks under way."""
+PRIOR_DEVIATION = P('PD',0.15)
+
+
+def features(records: np.ndarray, evidence: np.ndarray, traffic: Floats) -> np.ndarray:
+    """(tracks, WEIGHTS, lanes). `traffic` is (kinds, lanes): how many tracks of each kind took each lane."""
+    table = np.empty((len(records), WEIGHTS, traffic.shape[1]), np.float32)
+    table[:, : r.EVIDENCE] = evidence
+    table[:, r.SUMMED : r.SUMMED + r.CHANNELS] /= ((records["travelled"] + 1) ** P('SN',0.5))[:, None, None]
+    total = traffic.sum(axis=0)
+    log_kind = np.log(0.01 + traffic / total)
+    log_kind[UNKNOWN] = 0.0
+    table[:, SHARE], table[:, KIND] = np.log(total), log_kind[records["kind"]]
+    return table
+
+
+def lane_probabilities(table: np.ndarray, weights: Floats) -> Floats:
+    logits = np.einsum("twl,w->tl", table, weights.astype(np.float32)).astype(float)
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def fit_weights(table: np.ndarray, right: np.ndarray, worth: float, default: Floats) -> Floats:
+    """`right` is (cases, lanes): the lanes of each case's true route. A case counts for `worth`."""
+    from scipy.optimize import minimize
+
+    table = table.astype(float)
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        logits = weights @ table
+        chance = np.exp(logits - logits.max(axis=1, keepdims=True))
+        chance /= chance.sum(axis=1, keepdims=True)
+        # The floor keeps a few wrong labels from flattening all weights.
+        hit = (chance * right).sum(axis=1)
+        pull = chance * (right - hit[:, None]) / (hit + 1e-3)[:, None]
+        strain = (weights - default) / PRIOR_DEVIATION
+        value = 0.5 * strain @ strain - worth * np.log(hit + 1e-3).sum()
+        return value, strain / PRIOR_DEVIATION - worth * np.einsum("twl,tl->w", table, pull)
+
+    bounds = [(0.0, None if usual else 0.0) for usual in default]
+    return minimize(loss, default, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 60}).x

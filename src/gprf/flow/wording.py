@@ -1,0 +1,42 @@
+"""A sentence for each way of being odd, in the input's units."""
+
+import math
+from dataclasses import dataclass
+
+from gprf.clock import Clock
+from gprf.flow import records as r
+from gprf.flow.scale import Scale
+from gprf.space import Space
+
+
+@dataclass(frozen=True)
+class Wording:
+    scale: Scale
+    space: Space
+    clock: Clock
+
+    def sentence(self, measure: int, value: float) -> str:
+        """`value` is the measure's, except that for a stop it is the wait in beats."""
+        distance = f"{_rounded(value * self.scale.step)} {self.space.unit or 'units'}"
+        match measure:
+            case r.U_TURN:
+                return "turned back where traffic does not"
+            case r.WRONG_WAY:
+                return f"went {distance} against the traffic"
+            case r.WEAVING:
+                return f"swung from side to side by {distance}"
+            case r.OFF_ROUTE:
+                return f"strayed at least {distance} from every route"
+            case r.SPEEDING:
+                return f"went {math.exp(value):.1f} times as fast as the faster traffic there"
+            case r.STOPPED:
+                return f"stood {_rounded(value * self.scale.beat)} {self.clock.unit} where traffic does not stop so long"
+            case r.FORBIDDEN:
+                return "took a forbidden route"
+            case r.DOUBLING_BACK:
+                return f"moved {distance} backward"
+        return "kept to no one route at its usual place and speed"
+
+
+def _rounded(value: float) -> str:
+    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"

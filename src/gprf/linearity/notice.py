@@ -1,0 +1,30 @@
+"""A quick look at any input, for the analyses that take tracks at their word."""
+
+import numpy as np
+
+from gprf.linearity.keyframes import recover_keyframes
+from gprf.linearity.sequences import sequence_of
+from gprf.linearity.verdict import judge
+from gprf.tracks import Tracks
+
+MOST_TRACKS = 60
+MOST_POINTS = 600
+"""Of each of those tracks."""
+MOST_STEPS = 0.5
+"""A notice needs this share of the moving steps on straight lines."""
+
+
+def interpolation_notice(tracks: Tracks) -> str | None:
+    """A sentence for the user if the tracks look interpolated. It takes a sample of bounded size."""
+    if len(tracks) == 0:
+        return None
+    members = np.unique(np.linspace(0, len(tracks) - 1, MOST_TRACKS).astype(np.int64))
+    finding = judge(recover_keyframes(sequence_of(tracks, members, "sample", MOST_POINTS)))
+    if finding.verdict != "interpolated" or finding.straight < MOST_STEPS:
+        return None
+    return (
+        f"The tracks look interpolated or simulated: in a sample, {finding.straight:.0%} of the moving steps "
+        "keep an exactly constant velocity, which measured motion does not. Speeds, stops and alerts "
+        "describe those lines, and may miss what happened between their ends. "
+        '"gprf linearity" gives the evidence.'
+    )

@@ -1,0 +1,149 @@
+"""From standard rows in any order to `Tracks`."""
+
+import numpy as np
+import polars as pl
+
+from gprf.errors import InputError
+from gprf.readers import journeys, repeats
+from gprf.readers.options import Options
+from gprf.readers.recording import Recording, quoted
+from gprf.readers.repeats import Moments
+from gprf.space import Floats, Ints, Space
+from gprf.tracks import Reading, Tracks
+
+COPY, SAME_TIME = "a copy of another row", "a second position for one id and time"
+
+
+def assemble(
+    recording: Recording, space: Space, options: Options, sources: tuple[str, ...], seams: Ints | None = None
+) -> Tracks:
+    """Takes the recording's table apart as it goes, so that no column is held twice for long."""
+    order, same_id, t = _ordered(recording, _times(recording.table))
+    if (same_id & (t[1:] == t[:-1])).any():
+        order, same_id, t = _without_repeats(recording, order, same_id, t)
+    columns = {}
+    rows = None if order is None else pl.Series(order, dtype=pl.UInt32)
+    for name in recording.table.columns:
+        column = recording.table.drop_in_place(name)
+        if name == "t":
+            columns[name] = recording.clock.show(t) if recording.clock.dated else pl.Series(t)
+        else:
+            columns[name] = column if rows is None else column.gather(rows)
+    xy = np.empty((len(t), 2))
+    xy[:, 0], xy[:, 1] = columns["x"].to_numpy(), columns["y"].to_numpy()
+    xy = np.ascontiguousarray(space.to_ground(xy))
+
+    is_last = ~same_id
+    if options.max_gap is not None:
+        is_last |= np.diff(t) > options.max_gap
+    elif not recording.identities:
+        is_last[journeys.returns(t, xy, same_id, recording.clock.unit == "s")] = True
+    if seams is not None:
+        file = np.searchsorted(seams, np.arange(len(t)) if order is None else order, side="right")
+        is_last[journeys.restarts(t, xy, same_id, file)] = True
+    offsets = np.r_[0, np.flatnonzero(is_last) + 1, len(t)].astype(np.int64)
+
+    keys = {"track_id": columns.pop("track_id")}
+    if "source" in columns:
+        keys["source"] = columns.pop("source").cast(pl.String)
+    is_return = np.r_[False, same_id[offsets[1:-1] - 1]]
+    if is_return.any():
+        position = np.arange(len(is_return))
+        number = position - np.maximum.accumulate(np.where(is_return, 0, position)) + 1
+        keys["journey"] = pl.Series(np.repeat(number.astype(np.int32), np.diff(offsets)))
+        recording.inferred.append(
+            f'In {is_return.sum():,} case(s) an id comes back after an absence; "journey" numbers its visits (--max-gap).'
+        )
+    reading = Reading(
+        sources, recording.format, len(t) + recording.left_out.total(), dict(recording.left_out), tuple(recording.inferred)
+    )
+    first_rows = pl.DataFrame(keys)[offsets[:-1]]
+    return Tracks(pl.DataFrame(keys | columns), first_rows, offsets, t, xy, space, recording.clock, reading)
+
+
+def _times(table: pl.DataFrame) -> Floats:
+    return np.asarray(table["t" if "t" in table.columns else "frame"].to_numpy(), dtype=float)
+
+
+def _ordered(recording: Recording, t: Floats) -> tuple[Ints | None, np.ndarray, Floats]:
+    """The rows in order of source, id and time (None if they are so already); which go on with the same id; their times."""
+    codes = _codes(recording.table["track_id"])
+    if "source" in recording.table.columns:
+        codes += _codes(recording.table["source"]) * (codes.max() + 1)
+        if codes.max() >> 31:
+            codes = _codes(pl.Series(codes))
+    order = None
+    if (codes[1:] < codes[:-1]).any():
+        order, codes = _stable_order(codes)
+    same_id = codes[1:] == codes[:-1]
+    in_order = t.copy() if order is None else t[order]
+    if (same_id & (in_order[1:] < in_order[:-1])).any():
+        by_time = pl.Series(in_order).to_frame("t").select(pl.arg_sort_by("t", maintain_order=True)).to_series().to_numpy()
+        again = by_time[_stable_order(codes[by_time])[0]].astype(np.int64)
+        order, in_order = again if order is None else order[again], in_order[again]
+    return order, same_id, in_order
+
+
+def _stable_order(codes: Ints) -> tuple[Ints, Ints]:
+    """Sorting code and row packed in one integer is several times as fast as a stable argsort. Overwrites `codes`."""
+    codes <<= 32
+    codes |= np.arange(len(codes), dtype=np.uint32)
+    codes.sort()
+    order = codes & 0xFFFF_FFFF
+    codes >>= 32
+    return order, codes
+
+
+def _codes(values: pl.Series) -> Ints:
+    """Numbers below 2**31 that sort as the values do."""
+    if values.dtype == pl.String:
+        values = values.cast(pl.Enum(values.unique().sort()))
+    if values.dtype == pl.Enum:
+        return values.to_physical().to_numpy().astype(np.int64)
+    if values.dtype.is_integer() and values.dtype != pl.Int128:
+        numbers = values.to_numpy()
+        if int(numbers.max()) - int(numbers.min()) < 1 << 31:
+            return np.subtract(numbers, numbers.min(), dtype=np.int64, casting="unsafe")
+    distinct = values.unique().sort()
+    return values.replace_strict(distinct, np.arange(len(distinct))).to_numpy(writable=True)
+
+
+def _without_repeats(
+    recording: Recording, order: Ints | None, same_id: np.ndarray, t: Floats
+) -> tuple[Ints, np.ndarray, Floats]:
+    table = recording.table
+    positions = table.select("x", "y").to_numpy(order="c")
+
+    def grouped(order: Ints | None, same_id: np.ndarray, t: Floats) -> tuple[Ints, Moments]:
+        order = np.arange(len(t)) if order is None else order
+        return order, Moments(np.r_[0, np.cumsum(~same_id)], t, positions[order])
+
+    order, moments = grouped(order, same_id, t)
+    if moments.is_mixed and (found := repeats.separate(moments, table, order)):
+        labels, reason = found
+        if "source" in table.columns:
+            labels = table["source"].cast(pl.String) + " " + labels
+        recording.table = table.with_columns(source=labels)
+        recording.inferred.append(f'The rows mix {labels.n_unique()} recordings, told apart by {reason}; "source" names them.')
+        order, moments = grouped(*_ordered(recording, _times(table)))
+    if moments.is_mostly_mixed:
+        point = moments.starts[moments.clashes.argmax()]
+        when = recording.clock.show(moments.t[point : point + 1])[0]
+        raise InputError(
+            f"{recording.path}: id {quoted(table['track_id'][int(order[point])])} is in two places at time {when}, as are "
+            f"{moments.clashes.mean():.0%} of the points. If the rows mix recordings or cameras, name the column "
+            "that tells them apart with --source-column; or name the right ids with --id-column"
+        )
+    has_frames = "t" in table.columns and "frame" in table.columns and not table["frame"].has_nulls()
+    frames = table["frame"].to_numpy().astype(float) if has_frames else None
+    frames_go_on = frames is None or np.diff(frames[order])[np.diff(moments.of_point) == 0].any()
+    if recording.clock.unit == "s" and frames_go_on and moments.is_coarse:
+        finer = np.empty(len(t))
+        finer[order] = repeats.finer_times(moments, None if frames is None else frames[order], order)
+        recording.inferred.append(
+            f"The clock moves in steps of {moments.tick:.3g} s, slower than the points come, so they are spread over each step."
+        )
+        order, moments = grouped(*_ordered(recording, finer))
+    keep, copies = repeats.best_of_each(moments)
+    recording.left_out += {COPY: copies, SAME_TIME: int((~keep).sum()) - copies}  # type: ignore[arg-type]
+    return order[keep], np.diff(moments.track[keep]) == 0, moments.t[keep]

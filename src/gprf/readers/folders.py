@@ -1,0 +1,51 @@
+"""The track files in a sequence's or a data set's folder."""
+
+import filecmp
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from gprf.readers.formats.mot import sequence_folder
+
+_SUFFIXES = {
+    ".csv", ".tsv", ".txt", ".parquet", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".ods", ".xml", ".gpx",
+    ".ottrk", ".gz", ".bz2", ".xz", ".zip",
+}  # fmt: skip
+_DETECTOR = re.compile(r"-(DPM|FRCNN|SDP)$")
+
+
+def track_files(folder: Path) -> Iterator[Path]:
+    """The files that may hold tracks, in order of name. Of a MOT sequence, only its ground truth."""
+    seen: set[Path] = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        here = Path(parent)
+        if here.resolve() in seen:
+            folders.clear()
+            continue
+        seen.add(here.resolve())
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
+        if "gt" in folders and (here / "gt" / "gt.txt").is_file():
+            folders.clear()
+            yield here / "gt" / "gt.txt"
+            continue
+        if "seqinfo.ini" in files:
+            folders.clear()
+        # "~$" marks the lock file of an open workbook.
+        visible = (here / name for name in sorted(files) if not name.startswith((".", "~$")))
+        yield from (path for path in visible if path.suffix.lower() in _SUFFIXES and path.is_file())
+
+
+def without_copies(paths: list[Path]) -> tuple[list[Path], dict[Path, str]]:
+    """MOT17 holds each sequence once per detector. Gives the paths to read, and the plain name of each copied one."""
+    kept: list[Path] = []
+    firsts: dict[str, Path] = {}
+    names: dict[Path, str] = {}
+    for path in paths:
+        name, found = _DETECTOR.subn("", (sequence_folder(path) or path.with_name(path.stem or "-")).name)
+        first = firsts.setdefault(name, path) if found and path.is_file() else path
+        if first != path and filecmp.cmp(first, path, shallow=False):
+            names[first] = name
+        else:
+            kept.append(path)
+    return kept, names

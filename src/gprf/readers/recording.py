@@ -1,0 +1,84 @@
+"""One input on its way from a format's reader to `Tracks`."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from gprf.clock import Clock
+from gprf.errors import InputError
+from gprf.readers.options import Decimal, Unit
+from gprf.space import Ints
+
+Mask = NDArray[np.bool_]
+
+
+class NotTracksError(InputError):
+    """The input holds something other than tracks. In a folder, such a file is passed over."""
+
+
+@dataclass(eq=False)
+class Recording:
+    """A format's reader fills in what its format settles, and `standardise` the rest."""
+
+    path: str
+    """As messages name the input."""
+    table: pl.DataFrame
+    format: str = "table"
+    first_line: int | None = None
+    """The file's line that holds the first row, where rows are lines."""
+    name: str | None = None
+    """What `source` says for these rows, where the file's name is not it."""
+    unit: Unit | None = None
+    y_axis: Literal["up", "down"] | None = None
+    north: float | None = None
+    anchor: Literal["bottom", "centre"] = "bottom"
+    fps: float | None = None
+    decimal: Decimal | None = None
+    """The likelier mark, for numbers that can be read both ways."""
+    identities: bool = False
+    """An id is one identity, however long it is absent."""
+    standalone: bool = False
+    """The file is a whole recording, which no other file continues."""
+    clock: Clock = field(default_factory=Clock)
+    left_out: Counter[str] = field(default_factory=Counter)
+    inferred: list[str] = field(default_factory=list)
+    _rows: Ints | None = None
+
+    def leave_out(self, rows: Mask, reason: str | None) -> None:
+        """Remove rows and count them. Only blank rows go without a reason."""
+        if not rows.any():
+            return
+        kept = np.flatnonzero(~rows)
+        self._rows = kept if self._rows is None else self._rows[kept]
+        self.table = self.table[kept]
+        if reason:
+            self.left_out[reason] += len(rows) - len(kept)
+
+    def whole_ids(self) -> None:
+        """For formats whose ids are whole numbers, however they are written."""
+        ids = self.table["track_id"]
+        if ids.dtype.is_float():
+            whole = ids.cast(pl.Int64, strict=False)
+            self.table = self.table.with_columns(whole if (whole == ids).all() else ids)
+
+    def fault(self, row: int, problem: str) -> InputError:
+        """An error that names the place in the input of the table's `row`."""
+        row = row if self._rows is None else int(self._rows[row])
+        if self.first_line is None:
+            return InputError(f"{self.path}, record {row + 1}: {problem}")
+        return InputError(f"{self.path}, {'row' if self.format == 'workbook' else 'line'} {row + self.first_line}: {problem}")
+
+
+def quoted(value: object, most: int = 60) -> str:
+    """A piece of the input, fit for a message of one line."""
+    text = "".join(c if c.isprintable() else " " for c in str(value)[: most + 1])
+    return f'"{text[:most]}..."' if len(text) > most else f'"{text}"'
+
+
+def listed(names: list[str], most: int = 30, width: int = 40) -> str:
+    shown = ", ".join(quoted(name, width)[1:-1] for name in names[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -1,0 +1,92 @@
+"""JSON and JSON Lines."""
+
+import json
+import re
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from gprf.errors import InputError
+from gprf.readers import limits
+from gprf.readers.options import Options
+from gprf.readers.recording import NotTracksError, Recording
+from gprf.readers.source import Source, check_lines
+from gprf.readers.tables import POLARS_ERRORS, flattened
+
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+
+
+def is_json(source: Source) -> bool:
+    return bool(re.match(rb'\s*((//|#|```)[^\n]*\n\s*)*(\{\s*["}]|\[\s*[\[{\]])', source.data[:4096]))
+
+
+def read_json(source: Source, options: Options) -> Recording:
+    first, _, rest = source.data[: limits.MAX_LINE_BYTES].lstrip().partition(b"\n")
+    is_lines = first.startswith((b"//", b"#", b"```")) or (first.startswith(b"{") and first.rstrip(b" \t,").endswith(b"}") and rest.strip())
+    try:
+        table = _lines(source) if is_lines else _document(load(source), source)
+        if table.is_empty():
+            raise NotTracksError(f"{source.name} has no records")
+        return Recording(source.name, flattened(table, options), "JSON")
+    except (*POLARS_ERRORS, TypeError, OverflowError, UnicodeError) as error:
+        raise NotTracksError(f"{source.name} is JSON, but its records do not make a table") from error
+
+
+def load(source: Source) -> Any:
+    _check_nesting(source)
+    return _loads(source.data, source, 0)
+
+
+def _lines(source: Source) -> pl.DataFrame:
+    check_lines(source)
+    _check_nesting(source)
+    try:
+        file = pl.scan_ndjson(source.data, infer_schema_length=None)
+        _check_width(len(file.collect_schema()), source)
+        return file.collect()
+    except POLARS_ERRORS:
+        # Python's parser takes the NaN that Python writes, and knows the line of a fault.
+        lines = ((at, line.strip().rstrip(b",")) for at, line in enumerate(source.data.split(b"\n")))
+        kept = [_loads(line, source, at) for at, line in lines if line and not line.startswith((b"//", b"#", b"```"))]
+        return _document(kept[0] if len(kept) == 1 else kept, source)
+
+
+def _loads(data: bytes, source: Source, lines_before: int) -> Any:
+    try:
+        return json.loads(data)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{source.name}, line {lines_before + error.lineno}: not valid JSON ({error.msg})") from error
+    except ValueError as error:
+        raise InputError(f"{source.name} is not valid JSON") from error
+
+
+def _document(value: Any, source: Source) -> pl.DataFrame:
+    if isinstance(value, dict) and value:
+        _check_width(len(value), source)
+        if {"columns", "data"} <= value.keys():
+            value = [dict(zip(value["columns"], row, strict=False)) for row in value["data"]]
+        elif all(isinstance(column, dict | list) and len(column) == len(next(iter(value.values()))) for column in value.values()):
+            # A list for each column, or pandas' default: an object for each, keyed by row.
+            parts = {name: list(c.values()) if isinstance(c, dict) else c for name, c in value.items()}
+            if len(parts) >= 4:
+                return pl.DataFrame(parts, strict=False)
+    records = value if isinstance(value, list) else [value]
+    if not all(isinstance(record, dict) for record in records):
+        raise NotTracksError(f'{source.name} is JSON, but not records such as {{"id": 1, "t": 0.0, "x": 3.2, "y": 4.1}}')
+    _check_width(len({name for record in records for name in record}), source)
+    return pl.DataFrame(records, infer_schema_length=None, strict=False)
+
+
+def _check_width(count: int, source: Source) -> None:
+    if count > limits.MAX_COLUMNS:
+        raise NotTracksError(f"{source.name} has more than {limits.MAX_COLUMNS:,} different keys, the limit")
+
+
+def _check_nesting(source: Source) -> None:
+    data = source.data.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in source.data else source.data
+    marks = np.frombuffer(data.translate(None, _NOT_STRUCTURE).replace(b'""', b""), np.uint8)
+    outside = ~np.logical_xor.accumulate(marks == ord('"'))
+    change = np.isin(marks, list(b"[{")).astype(np.int8) - np.isin(marks, list(b"]}"))
+    if np.cumsum(change * outside, dtype=np.int32).max(initial=0) > limits.MAX_NESTING:
+        raise InputError(f"{source.name} is nested more than {limits.MAX_NESTING} deep, the limit")

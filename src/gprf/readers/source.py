@@ -1,0 +1,133 @@
+"""A file or standard input as bytes: unpacked, and as UTF-8 where it is text."""
+
+import bz2
+import gzip
+import io
+import lzma
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from gprf.errors import InputError
+from gprf.readers import limits
+from gprf.readers.recording import NotTracksError
+
+STDIN = "-"
+_PACKINGS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_ZIP, _OLD_WORKBOOK, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".ts", ".wmv"}
+# What spreadsheets save in: Unicode, and the Windows code pages with the most users.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+
+
+@dataclass
+class Source:
+    name: str
+    data: bytes
+    """For text: UTF-8, with "\\n" for every kind of line end."""
+    kind: str = "text"
+    path: Path | None = None
+
+
+def open_source(path: Path) -> Source:
+    piped = str(path) == STDIN
+    name = "standard input" if piped else str(path)
+    try:
+        data = _read_stream(sys.stdin.buffer, limits.MAX_BYTES, name) if piped else _read_file(path)
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror or error}") from error
+    try:
+        data = _unpack(data, name)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError) as error:
+        raise InputError(f"{name} is damaged or cut short, and cannot be unpacked: {error}") from error
+    if data.startswith(_PARQUET):
+        return Source(name, data, "parquet", path)
+    if data.startswith((_ZIP, _OLD_WORKBOOK)):
+        return Source(name, data, "workbook", path)
+    return Source(name, as_text(data, name), path=None if piped else path)
+
+
+def as_text(data: bytes, name: str) -> bytes:
+    if not data.isascii() or b"\0" in data[:2]:
+        from charset_normalizer import from_bytes
+
+        match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+        if match is None:
+            raise NotTracksError(f"{name} is not text, Parquet or a workbook; docs/formats.md lists what gprf reads")
+        if match.encoding != "utf_8" or match.bom:
+            data = str(match).encode(errors="replace")
+    if b"\r" in data:
+        # Python's csv module on Windows ends lines with \r\r\n when opened without newline="".
+        data = data.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if not data or data.isspace():
+        raise NotTracksError(f"{name} is empty")
+    return data
+
+
+def check_lines(source: Source) -> None:
+    start = 0
+    while start + limits.MAX_LINE_BYTES < len(source.data):
+        end = source.data.rfind(b"\n", start, start + limits.MAX_LINE_BYTES + 1)
+        if end < 0:
+            line = source.data.count(b"\n", 0, start) + 1
+            raise InputError(
+                f"{source.name}, line {line}: longer than {limits.MAX_LINE_BYTES >> 20} MiB, the limit for a row"
+            )
+        start = end + 1
+
+
+def _read_file(path: Path) -> bytes:
+    with path.open("rb") as file:
+        head = file.peek(12)
+        is_video = head[4:8] == b"ftyp" or head[8:12] == b"AVI " or head.startswith(b"\x1a\x45\xdf\xa3")
+        if is_video or path.suffix.lower() in _VIDEO_SUFFIXES:
+            raise NotTracksError(f"{path} is a video; make tracks from it with `gprf track {path} -o tracks.csv`")
+        if not path.is_file():
+            return _read_stream(file, limits.MAX_BYTES, str(path))
+    if path.stat().st_size > limits.MAX_BYTES:
+        raise _too_large(str(path), limits.MAX_BYTES)
+    return path.read_bytes()
+
+
+def _unpack(data: bytes, name: str) -> bytes:
+    limit = limits.unpacked_limit(len(data))
+    for magic, opener in _PACKINGS.items():
+        if data.startswith(magic):
+            return _read_stream(opener(io.BytesIO(data)), limit, name)
+    if not data.startswith(_ZIP):
+        return data
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX/")]
+        if sum(member.file_size for member in members) > limit:
+            raise _too_large(name, limit)
+        if {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
+            return data
+        if len(members) != 1:
+            raise NotTracksError(f"{name} holds {len(members)} files; unpack it and name the file or the folder")
+        return archive.read(members[0])
+
+
+def _read_stream(stream: IO[bytes], limit: int, name: str) -> bytes:
+    whole = io.BytesIO()
+    while piece := stream.read(1 << 22):
+        if whole.tell() + len(piece) > limit:
+            raise _too_large(name, limit)
+        whole.write(piece)
+    return whole.getvalue()
+
+
+def _too_large(name: str, limit: int) -> InputError:
+    if limit == limits.MAX_BYTES:
+        return InputError(f"{name} holds more than {limit >> 30} GiB, the limit for one file; split it")
+    return InputError(
+        f"{name} unpacks to more than {limits.MAX_PACKING} times its size, the limit; "
+        "if it does hold tracks, unpack it first"
+    )

@@ -1,0 +1,142 @@
+"""Tables that are not text: frames, Parquet files and workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+from typing import Any
+
+import polars as pl
+
+from gprf.errors import InputError
+from gprf.readers import columns, limits
+from gprf.readers.delimited import HEAD_LINES, find_header, given_names, likeliest_header, unique_names
+from gprf.readers.options import Options
+from gprf.readers.recording import NotTracksError, Recording, listed, quoted
+from gprf.readers.source import Source
+
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_LISTS = {
+    "xyxy": ("x_min", "y_min", "x_max", "y_max"),
+    "tlwh": ("left", "top", "width", "height"),
+    "xy": ("x", "y"),
+    "pos": ("x", "y"),
+    "position": ("x", "y"),
+}
+
+
+def from_frame(frame: Any, options: Options) -> Recording:
+    """A polars or pandas frame, or an array whose columns the options name."""
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.collect()
+    elif hasattr(frame, "reset_index"):
+        frame = _from_pandas(frame)
+    elif not isinstance(frame, pl.DataFrame):
+        if options.columns is None or frame.ndim != 2:
+            raise InputError('an array needs a row per point, and names such as columns="frame,id,x,y"')
+        frame = pl.DataFrame(frame, orient="row")
+        frame.columns = unique_names([*given_names(options), *[""] * frame.width][: frame.width])
+    return Recording("the table", flattened(frame, options), "frame")
+
+
+def read_parquet(source: Source, options: Options) -> Recording:
+    try:
+        file = pl.scan_parquet(source.data)
+        if len(file.collect_schema()) * file.select(pl.len()).collect().item() > limits.MAX_CELLS:
+            raise InputError(f"{source.name} has more than {limits.MAX_CELLS:,} cells, the limit; split it")
+        return Recording(source.name, flattened(file.collect(), options), "parquet")
+    except (*POLARS_ERRORS, OSError) as error:
+        raise InputError(f"{source.name} is a damaged Parquet file, or is cut short") from error
+
+
+def read_workbook(source: Source, options: Options) -> Recording:
+    import fastexcel
+
+    try:
+        _check_sheet_sizes(source)
+        book = fastexcel.read_excel(source.data)
+        if options.sheet is not None and options.sheet not in book.sheet_names:
+            raise InputError(f"{source.name} has no sheet {quoted(options.sheet)}; it has {listed(book.sheet_names)}")
+        sheets = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for name in ([options.sheet] if options.sheet else book.sheet_names)
+        }
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
+        raise InputError(f"{source.name} is a damaged workbook, or is protected by a password") from error
+    heads = {name: [[cell or "" for cell in row] for row in sheet.head(HEAD_LINES).rows()] for name, sheet in sheets.items()}
+    headers = {name: -1 if options.columns else find_header(head, options) for name, head in heads.items()}
+    found = {name: header for name, header in headers.items() if header is not None and len(sheets[name])}
+    if len(found) > 1:
+        raise InputError(f"{source.name} has tracks on the sheets {listed(list(found))}; choose one with --sheet")
+    if not found:
+        rows = [row for head in heads.values() for row in head]
+        if (likeliest := likeliest_header(rows, options)) is not None:
+            columns.require(rows[likeliest], options, source.name)
+        raise NotTracksError(f"{source.name} has no row that names columns; name them with --columns")
+    ((name, header),) = found.items()
+    table = sheets[name][header + 1 :]
+    names = heads[name][header] if header >= 0 else [*given_names(options), *[""] * table.width][: table.width]
+    table.columns = unique_names(names)
+    unused = [c.name for c, given in zip(table, names, strict=True) if not given and c.null_count() == len(c)]
+    return Recording(source.name, table.drop(unused), "workbook", header + 2)
+
+
+def flattened(table: pl.DataFrame, options: Options) -> pl.DataFrame:
+    """Open nested columns until an id, a time and a position show: {"id": 1, "points": [{"t": ...}]}."""
+    if any(name.startswith(("^", "*")) or not name for name in table.columns):
+        table = table.rename(dict(zip(table.columns, unique_names(table.columns), strict=True)))
+    for _ in range(limits.MAX_NESTING):
+        nested = [column for column in table.iter_columns() if column.dtype.is_nested()]
+        if not nested or not columns.recognise(table.columns, options).missing:
+            break
+        records = [c for c in nested if c.dtype == pl.List and getattr(c.dtype, "inner", None) == pl.Struct]
+        structs = [c for c in nested if c.dtype == pl.Struct]
+        points = [c for c in nested if c.name.lower() in _LISTS and c.dtype != pl.Struct]
+        if structs:
+            opened, parts = structs[0], structs[0].struct.unnest().get_columns()
+        elif points:
+            opened, items = points[0], points[0].arr.to_list() if points[0].dtype == pl.Array else points[0]
+            parts = [items.list.get(at, null_on_oob=True).alias(name) for at, name in enumerate(_LISTS[opened.name.lower()])]
+        elif records:
+            table = table.explode(max(records, key=lambda column: column.list.len().sum()).name, empty_as_null=False, keep_nulls=False)
+            continue
+        else:
+            break
+        table = table.drop(opened.name)
+        # The inner name is the more particular: an object's id, within a frame that has an id too.
+        names = unique_names([part.name for part in parts] + table.columns)
+        table = pl.DataFrame([c.alias(name) for c, name in zip([*parts, *table], names, strict=True)])
+    return table
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    """Column by column, since polars' own conversion needs pyarrow for anything but numbers."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(levels) if levels else frame
+    made = []
+    for name, (_, column) in zip(unique_names([str(name) for name in frame.columns]), frame.items(), strict=True):
+        if zone := getattr(column.dtype, "tz", None):
+            instants = pl.Series(name, column.dt.tz_convert(None).dt.as_unit("us").to_numpy()).dt.replace_time_zone("UTC")
+            made.append(instants.dt.convert_time_zone(str(zone)) if "/" in str(zone) else instants)
+        elif column.dtype.kind in "mM":
+            made.append(pl.Series(name, column.dt.as_unit("us").to_numpy()))
+        elif column.dtype.kind in "biuf" and not hasattr(column.dtype, "na_value"):
+            made.append(pl.Series(name, column.to_numpy(copy=True)))
+        else:
+            made.append(pl.Series(name, column.astype(object).where(column.notna(), None).tolist(), strict=False))
+    return pl.DataFrame(made)
+
+
+def _check_sheet_sizes(source: Source) -> None:
+    if not source.data.startswith(b"PK"):
+        return
+    with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
+        for member in archive.namelist():
+            if "worksheets/" not in member:
+                continue
+            sheet = archive.read(member)
+            # The sheet's own statement of its size is optional, and counts cells that are only formatted.
+            last_row = re.match(rb'<row [^>]*?\br="(\d{1,9})"', sheet[max(0, sheet.rfind(b"<row ")) :][:200])
+            widest = 16_384 if re.search(rb'<c r="[A-Z]{3}', sheet) else 90
+            if last_row and int(last_row[1]) * widest > limits.MAX_SHEET_CELLS:
+                raise InputError(f"{source.name} has a sheet that spans more than {limits.MAX_SHEET_CELLS:,} cells, the limit")

@@ -1,0 +1,148 @@
+"""A time column, of whatever kind, as seconds or date-times."""
+
+from collections.abc import Callable
+from datetime import date, datetime
+
+import numpy as np
+import polars as pl
+
+from gprf.errors import InputError
+from gprf.readers import cells as cell
+from gprf.readers import dates
+from gprf.readers.columns import SECONDS_IN
+from gprf.readers.options import Decimal, Options
+
+_UNIX_SECONDS = (6.3e8, 4.1e9)
+"""1990 to 2099. No recording runs for the 20 years that would take its own clock there."""
+_SERIAL_DAYS = (32_874, 73_050)
+"""The same years as spreadsheets count them."""
+_SERIAL_OF_1970 = 25_569
+_FRAME_MILLISECONDS = (16, 200)
+"""The time between frames at 60 to 5 a second."""
+_DAY = 86_400
+# Workbooks put a time of day on the last day of 1899, and pandas writes "0 days" before a duration.
+_OF_DAY = (
+    r"(?i)^(?:1899-12-3[01][ T]|(?<days>\d+) days?,? )?"
+    r"(?:(?<hours>\d+):)?(?<minutes>\d+):(?<seconds>\d\d(?:[.,]\d+)?) ?(?<half>[ap]m)?$"
+)
+_UNIT_NAMES = {"min": "minutes", "s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
+
+
+def read_times(
+    cells: pl.Series,
+    options: Options,
+    *,
+    unit: str | None = None,
+    days: pl.Series | None = None,
+    decimal: Decimal = "point",
+    step: Callable[[pl.Series], float] | None = None,
+    infer: Callable[[str], None] = lambda sentence: None,
+) -> pl.Series:
+    """Seconds as floats, or date-times; null where a cell is empty. Raises `CellError`.
+
+    `unit` is what the column's name says, and `days` a separate column of dates. `step` gives the usual
+    step along a track, without which numbers that are not Unix times are taken as seconds.
+    """
+    first = cells.drop_nulls().head(20)
+    if cells.dtype in (pl.Categorical, pl.Enum):
+        cells, first = cells.cast(pl.String), first.cast(pl.String)
+    is_text = cells.dtype == pl.String
+    if cells.dtype in (pl.Datetime, pl.Date):
+        times = cells.cast(pl.Datetime("us", getattr(cells.dtype, "time_zone", None)))
+    elif cells.dtype == pl.Duration:
+        times = cells.dt.total_microseconds() / 1e6
+    elif cells.dtype == pl.Time or (is_text and first.str.strip_chars().str.contains(_OF_DAY).any()):
+        times = _on_days(_times_of_day(cells.cast(pl.String) if is_text else cells.dt.to_string("%T%.6f")), days, options, infer)
+    elif is_text and len(first) and cell.numbers(first, decimal).null_count() > len(first) / 2 and first.str.contains(r"\d").any():
+        times = dates.parse(cells, options.date_order)
+    else:
+        values = cell.numbers(cells, decimal)
+        cell.check(cells, values, "a number")
+        times = _from_numbers(values, unit if unit in SECONDS_IN else None, step, infer)
+    if unit == "utc" and times.dtype == pl.Datetime(time_unit="us", time_zone=None):
+        times = times.dt.replace_time_zone("UTC")
+    return times.alias(cells.name)
+
+
+def start_of(options: Options) -> pl.Series:
+    """The `start` option as a series of one date-time."""
+    text = options.start.isoformat() if isinstance(options.start, date | datetime) else str(options.start)
+    try:
+        start = dates.parse(pl.Series("--start", [text]), options.date_order)
+        if start[0] is None:
+            raise cell.CellError(pl.Series("--start", [text]), 0, "expected a date and time")
+        return dates.in_zone(start, options.time_zone) if options.time_zone else start
+    except cell.CellError as error:
+        raise InputError(str(error).replace("a number, or ", "")) from error
+
+
+def _from_numbers(
+    values: pl.Series, unit: str | None, step: Callable[[pl.Series], float] | None, infer: Callable[[str], None]
+) -> pl.Series:
+    array = values.to_numpy()
+    if not np.isfinite(array.sum()):
+        values = values.set(~values.is_finite().fill_null(False), None)
+        array = values.drop_nulls().to_numpy()
+    if not len(array):
+        return values
+    least, most, name = array.min(), array.max(), values.name
+    # A few zeros from a receiver without a fix must not hide that the rest are Unix times.
+    usual = most if most < _UNIX_SECONDS[0] or least > most / 2 else np.median(array)
+    if unit is None and 1.99e13 < least <= most < 2.1e13:
+        return dates.parse(values.cast(pl.Int64).cast(pl.String), None)
+    for candidate in [unit] if unit else ["s", "ms", "us", "ns"]:
+        if _UNIX_SECONDS[0] < usual * SECONDS_IN[candidate] < _UNIX_SECONDS[1]:
+            infer(f'"{name}" is Unix time in {_UNIT_NAMES[candidate]}.')
+            return as_dates(values * SECONDS_IN[candidate], "UTC")
+    if unit is None and step is not None:
+        if _SERIAL_DAYS[0] < least <= most < _SERIAL_DAYS[1] and 0 < step(values) < 0.003:
+            infer(f'"{name}" holds a spreadsheet\'s day numbers.')
+            return as_dates(((values - _SERIAL_OF_1970) * _DAY).round(3), None)
+        # The plain name "t" means seconds. So do steps of half a minute, which no frame rate gives.
+        if name != "t" and most >= _FRAME_MILLISECONDS[0] and not (array[:1000] % 1).any():
+            usual_step = step(values)
+            if _FRAME_MILLISECONDS[0] <= usual_step <= _FRAME_MILLISECONDS[1] and usual_step % 30:
+                infer(f'"{name}" rises in steps of {usual_step:g}, so it is taken as milliseconds (--time-unit).')
+                unit = "ms"
+    if unit is None and name != "t":
+        infer(f'"{name}" is taken as seconds (--time-unit).')
+    if unit in (None, "s"):
+        return values
+    return values * 60 if unit == "min" else values / round(1 / SECONDS_IN[unit or "s"])
+
+
+def as_dates(seconds: pl.Series, zone: str | None) -> pl.Series:
+    plausible = seconds.is_between(-_UNIX_SECONDS[1], 2 * _UNIX_SECONDS[1]).fill_null(False)
+    micros = (seconds.set(~plausible, None) * 1e6).round().cast(pl.Int64)
+    return micros.cast(pl.Datetime("us", zone))
+
+
+def _times_of_day(cells: pl.Series) -> pl.Series:
+    parts = cells.str.strip_chars().str.extract_groups(_OF_DAY).struct.unnest()
+    days, hours, minutes, seconds = (
+        pl.col(name).str.replace(",", ".").cast(pl.Float64, strict=False)
+        for name in ("days", "hours", "minutes", "seconds")
+    )
+    clock = hours.fill_null(0) * 3600 + minutes * 60 + seconds
+    half = pl.col("half").str.to_lowercase()
+    clock = pl.when(half.is_not_null() & hours.is_null()).then(clock * 60).otherwise(clock)
+    clock = pl.when(half.is_null()).then(clock).otherwise(clock % (_DAY / 2) + (half == "pm") * _DAY / 2)
+    values = parts.select(days.fill_null(0) * _DAY + clock).to_series()
+    cell.check(cells, values, "a time such as 07:30:05")
+    return values
+
+
+def _on_days(seconds: pl.Series, days: pl.Series | None, options: Options, infer: Callable[[str], None]) -> pl.Series:
+    if days is not None and days.dtype in (pl.String, pl.Date, pl.Datetime):
+        midnights = dates.parse(days, options.date_order) if days.dtype == pl.String else days
+        return as_dates(midnights.dt.date().dt.epoch("s") + seconds, None)
+    moments = np.unique(seconds.drop_nulls().to_numpy())
+    if len(moments) > 1 and moments[0] < 600 and _DAY - 600 < moments[-1] < _DAY and np.diff(moments).max() > 3600:
+        infer("The times of day run past midnight.")
+        seconds = seconds + (seconds <= moments[np.diff(moments).argmax()]) * _DAY
+    if options.start is not None and len(moments) and moments[0] >= 600:
+        start = start_of(options)[0]
+        if abs(moments[0] - (start.hour * 3600 + start.minute * 60)) < 600 or not (start.hour or start.minute):
+            infer("The times are times of day, on the day of --start.")
+            return seconds - (start.hour * 3600 + start.minute * 60 + start.second)
+    return seconds
