@@ -27,7 +27,9 @@ class ScikitProcess:
     def __init__(self, x, y, hyperparameters):
         self.x, self.y, self.hyperparameters = x, y, hyperparameters
         kernel = ConstantKernel(hyperparameters.signal_variance) * RBF(hyperparameters.length_scales)
-        self.regressor = GaussianProcessRegressor(kernel, alpha=hyperparameters.noise_variance, optimizer=None)
+        self.regressor = GaussianProcessRegressor(
+            kernel, alpha=hyperparameters.noise_variance, optimizer=None
+        )
         self.regressor.fit(x, y)
 
     def predict(self, x, single=False):
@@ -61,7 +63,9 @@ def measure() -> list[Row]:
             PaperModel.learn(known, labels)
 
     def scoring(work, tracks, partial):
-        times = [best_time(lambda model=model: model.score(tracks, partial, 0), 3) for model in (ours, theirs)]
+        times = [
+            best_time(lambda model=model: model.score(tracks, partial, 0), 3) for model in (ours, theirs)
+        ]
         return Row(f"`score`, paper's method, {len(tracks)} {work}", peer, *times, target=4)
 
     peer = "the same GPs in scikit-learn"

@@ -82,7 +82,9 @@ class Scene:
         """The tracks on this scene's ground, unless their units are plainly not its own."""
         tracks = _as_tracks(tracks)
         if tracks.clock.unit != self.clock.unit:
-            fix = "give their frame rate with --fps" if self.clock.unit == "s" else "learn it again with --fps"
+            fix = (
+                "give their frame rate with --fps" if self.clock.unit == "s" else "learn it again with --fps"
+            )
             raise InputError(
                 f"the scene's time is in {_TIME_UNITS[self.clock.unit]}, "
                 f"but these tracks' is in {_TIME_UNITS[tracks.clock.unit]}; {fix}"
@@ -102,7 +104,9 @@ class Scene:
         tracks = self.adopt(tracks)
         scores = self.model.score(tracks, partial, checked_rate(false_alarm_rate))
         if len(self.routes) == len(self.names):
-            return tracks.keys.hstack(scores.with_columns(route=pl.Series(self.names).gather(scores["route"])))
+            return tracks.keys.hstack(
+                scores.with_columns(route=pl.Series(self.names).gather(scores["route"]))
+            )
         merged, known = self.by_name(self.model.probabilities(tracks, partial)), pl.col("route").is_not_null()
         scores = scores.with_columns(
             route=pl.when(known).then(pl.Series(self.routes).gather(merged.argmax(axis=1))),
@@ -115,7 +119,9 @@ class Scene:
         tracks = self.adopt(tracks)
         chances = self.by_name(self.model.probabilities(tracks, partial))
         rows, routes = np.indices(chances.shape).reshape(2, -1)
-        return tracks.keys[rows].with_columns(route=pl.Series(self.routes)[routes], probability=chances.ravel())
+        return tracks.keys[rows].with_columns(
+            route=pl.Series(self.routes)[routes], probability=chances.ravel()
+        )
 
     def forecast(self, tracks: Tracks, horizons: Sequence[float] = (1, 2, 3)) -> pl.DataFrame:
         """A row per distinct future of each track, at each of `horizons` after its last point."""
@@ -124,7 +130,9 @@ class Scene:
         points = Points.of(tracks, scale)
         motion = motion_at(points.t, points.xy, tracks.offsets[:-1], tracks.offsets[1:] - 1, scale.noise)
         for follower, slots in self.flow.follow(tracks, points):
-            futures = self.forecaster.futures(*follower.conclude(slots), motion[done + slots], ahead / scale.beat)
+            futures = self.forecaster.futures(
+                *follower.conclude(slots), motion[done + slots], ahead / scale.beat
+            )
             tables.append(tracks.keys[done + futures.track].hstack(self.futures_table(futures, ahead)))
             done += len(slots)
         return pl.concat(tables)
@@ -179,7 +187,12 @@ class Scene:
 
 
 def learn(
-    tracks: Tracks, label: str | None = None, method: Method = "flow", *, north: float | None = None, **settings: Any
+    tracks: Tracks,
+    label: str | None = None,
+    method: Method = "flow",
+    *,
+    north: float | None = None,
+    **settings: Any,
 ) -> Scene:
     """Learn the routes: from the column `label`, or else by finding them.
 

@@ -45,7 +45,9 @@ def measured(seed=0, tracks=20, frames=300, noise=1.0, smoothing=0.0, swerve=1.0
 
 def written(table, write):
     """The same boxes after `write`, a function of an array of their corners."""
-    return table.with_columns(pl.DataFrame(write(table.select(BOX_COLUMNS).to_numpy()), schema=list(BOX_COLUMNS)))
+    return table.with_columns(
+        pl.DataFrame(write(table.select(BOX_COLUMNS).to_numpy()), schema=list(BOX_COLUMNS))
+    )
 
 
 def as_points(table):

@@ -19,7 +19,12 @@ def evaluate(
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
     json: Annotated[bool, Parameter(negative=())] = False,
     anomalies: str | None = None,
-    methods: Annotated[tuple[Literal["flow", "paper", "dtw", "ddtw"], ...], _Many] = ("flow", "paper", "dtw", "ddtw"),
+    methods: Annotated[tuple[Literal["flow", "paper", "dtw", "ddtw"], ...], _Many] = (
+        "flow",
+        "paper",
+        "dtw",
+        "ddtw",
+    ),
     seen: Annotated[tuple[float, ...], _Many] = (0.1, 0.3, 0.5, 0.7),
     folds: int = 2,
     examples: int = 50,

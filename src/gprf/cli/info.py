@@ -44,14 +44,20 @@ def _facts(tracks: "Tracks") -> dict[str, Any]:
     start, end = (v.isoformat(sep=" ") if clock.dated else v for v in clock.show([t.min(), t.max()]))
     same_track = np.ones(len(t) - 1, bool)
     same_track[tracks.offsets[1:-1] - 1] = False
-    classes = tracks.classes.drop_nulls().value_counts(name="count").sort("count", "class", descending=[True, False])
+    classes = (
+        tracks.classes.drop_nulls()
+        .value_counts(name="count")
+        .sort("count", "class", descending=[True, False])
+    )
     return {
         "files": list(reading.sources),
         "format": reading.format,
         "tracks": len(tracks),
         "points": len(t),
         "ids": tracks.keys.drop("journey", strict=False).n_unique(),
-        "sources": tracks.keys["source"].unique(maintain_order=True).to_list() if "source" in tracks.keys else [],
+        "sources": tracks.keys["source"].unique(maintain_order=True).to_list()
+        if "source" in tracks.keys
+        else [],
         "rows": reading.rows,
         "left_out": dict(reading.left_out),
         "time": {
@@ -61,7 +67,9 @@ def _facts(tracks: "Tracks") -> dict[str, Any]:
             "start": start,
             "end": end,
             "step": round(usual_step(np.diff(t), same_track), 6) or None,
-            "median_track_duration": round(float(np.median(t[tracks.offsets[1:] - 1] - t[tracks.offsets[:-1]])), 6),
+            "median_track_duration": round(
+                float(np.median(t[tracks.offsets[1:] - 1] - t[tracks.offsets[:-1]])), 6
+            ),
         },
         "space": {
             "unit": space.unit,
@@ -88,11 +96,22 @@ def _lines(facts: dict[str, Any]) -> list[str]:
     direction = f"y points {space['y_axis']}" if space["y_axis"] else "y may point up or down (--y-axis)"
     sections = {
         "Read": [f"{_some(facts['files'])} ({facts['format']})"],
-        "Tracks": [f"{facts['tracks']:,}" + (f", of {facts['ids']:,} ids" if facts["ids"] != facts["tracks"] else "")],
+        "Tracks": [
+            f"{facts['tracks']:,}" + (f", of {facts['ids']:,} ids" if facts["ids"] != facts["tracks"] else "")
+        ],
         "Points": [f"{facts['points']:,} of {facts['rows']:,} rows"],
         "Sources": [_some(facts["sources"])],
-        "Time": [span, f"a point every {time['step']:.4g} {unit}; the median track lasts {time['median_track_duration']:.4g} {unit}" if time["step"] else ""],
-        "Position": [ranges, f"{'on the ground: ' if space['homography'] else ''}{ground}; {direction}" + ("; north is at the top" if space["north"] == 0 else "")],
+        "Time": [
+            span,
+            f"a point every {time['step']:.4g} {unit}; the median track lasts {time['median_track_duration']:.4g} {unit}"
+            if time["step"]
+            else "",
+        ],
+        "Position": [
+            ranges,
+            f"{'on the ground: ' if space['homography'] else ''}{ground}; {direction}"
+            + ("; north is at the top" if space["north"] == 0 else ""),
+        ],
         "Classes": [_some([f"{name} {count:,}" for name, count in facts["classes"].items()])],
         "Columns": [_some(facts["columns"], 40)],
         "Left out": [f"{count:,}: {reason}" for reason, count in facts["left_out"].items()] or ["nothing"],

@@ -16,7 +16,9 @@ def linearity(
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
     json: Annotated[bool, Parameter(negative=())] = False,
     keyframes: Path | None = None,
-    classes: Annotated[tuple[str, ...], Parameter(name=["--class", "--classes"], negative=(), show_default=False)] = (),
+    classes: Annotated[
+        tuple[str, ...], Parameter(name=["--class", "--classes"], negative=(), show_default=False)
+    ] = (),
     tolerance: Annotated[tuple[float, ...], Parameter(negative=(), show_default=False)] = (),
     p: Annotated[float | None, Parameter(name=["--p", "-p"])] = None,
     rounding_test: Literal["exact", "slope-range"] = "exact",

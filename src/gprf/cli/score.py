@@ -40,6 +40,8 @@ def score(
         refuse_overwrite(output, [scene, *tracks])
     learned = load(scene)
     if learned.method == "paper" and false_alarm_rate is not None:
-        progress.note("the paper's method has its own rule for anomalies, so --false-alarm-rate has no effect")
+        progress.note(
+            "the paper's method has its own rule for anomalies, so --false-alarm-rate has no effect"
+        )
     rate = FALSE_ALARM_RATE if false_alarm_rate is None else false_alarm_rate
     write_csv(learned.score(reading.read(tracks), partial, false_alarm_rate=rate), output or sys.stdout)

@@ -28,7 +28,9 @@ def marked(tracks: Tracks, labels: AnomalyLabels) -> np.ndarray:
         anomalous = _listed(tracks, pl.read_csv(labels, infer_schema=False), str(labels))
     else:
         columns = ", ".join(tracks.table.columns)
-        raise InputError(f'the anomalies, "{labels}", are neither a file nor a column; the columns are {columns}')
+        raise InputError(
+            f'the anomalies, "{labels}", are neither a file nor a column; the columns are {columns}'
+        )
     if anomalous.all() or not anomalous.any():
         raise InputError(
             f"the anomaly labels mark {'every' if anomalous.any() else 'no'} track; "

@@ -61,7 +61,9 @@ class Evaluation:
         """A row per method and route, for whole tracks."""
         tracks = np.bincount(self.truth, minlength=len(self.names))
         return pl.concat(
-            pl.DataFrame({"method": m, "route": self.names, "tracks": tracks} | metrics.per_route(self.confusion(m)))
+            pl.DataFrame(
+                {"method": m, "route": self.names, "tracks": tracks} | metrics.per_route(self.confusion(m))
+            )
             for m in self.outcomes
         )
 
@@ -69,7 +71,9 @@ class Evaluation:
     def by_share(self) -> pl.DataFrame:
         """A row per method and share of the track seen."""
         return pl.concat(
-            pl.DataFrame({"method": method, "seen": self.seen, "top1": (outcome.routes == self.truth).mean(axis=1)})
+            pl.DataFrame(
+                {"method": method, "seen": self.seen, "top1": (outcome.routes == self.truth).mean(axis=1)}
+            )
             for method, outcome in self.outcomes.items()
         )
 
@@ -96,10 +100,14 @@ class Evaluation:
         methods = {row.pop("method"): row for row in self.summary.to_dicts()}
         by_route, by_share = self.by_route, self.by_share
         for method, entry in methods.items():
-            entry["top1_by_share"] = {f"{seen:g}": top1 for _, seen, top1 in by_share.filter(method=method).rows()}
+            entry["top1_by_share"] = {
+                f"{seen:g}": top1 for _, seen, top1 in by_share.filter(method=method).rows()
+            }
             entry["routes"] = by_route.filter(method=method).drop("method").to_dicts()
             entry["confusion"] = self.confusion(method).tolist()
-            entry["matrices"] = {name: m.round(4).tolist() for name, m in self.outcomes[method].matrices.items()}
+            entry["matrices"] = {
+                name: m.round(4).tolist() for name, m in self.outcomes[method].matrices.items()
+            }
             curve = self.roc(method)
             entry["roc"] = curve and {"false": curve[0].round(5).tolist(), "true": curve[1].round(5).tolist()}
         columns = [self.names[route] if route >= 0 else None for route in self.shown]

@@ -82,7 +82,9 @@ def _trial(
         normal.append(verdicts.strangeness)
         anomalous.append(judge(tracks.take(strange), False).strangeness if len(strange) else np.empty(0))
         if fold == 0:
-            matrices = {name: values.T for name, values in judge(tracks.take(shown), False).affinities.items()}
+            matrices = {
+                name: values.T for name, values in judge(tracks.take(shown), False).affinities.items()
+            }
     return Outcome(np.hstack(given), np.concatenate(normal), np.array(anomalous), matrices)
 
 
@@ -107,14 +109,20 @@ def _routes(tracks: Tracks, label: str, anomalous: np.ndarray) -> tuple[tuple[st
     labels = labels.set(pl.Series(anomalous | (tracks.sizes < 2)), None)
     counts = labels.drop_nulls().value_counts()
     counts = counts.sort(pl.col("label").cast(pl.Float64, strict=False), "label", nulls_last=True)
-    names, lone = (counts.filter(keep)["label"].to_list() for keep in (pl.col("count") > 1, pl.col("count") == 1))
+    names, lone = (
+        counts.filter(keep)["label"].to_list() for keep in (pl.col("count") > 1, pl.col("count") == 1)
+    )
     if len(names) < 2:
         raise InputError(
             f'comparing methods takes two routes with two or more tracks each, and "{label}" has {len(names)}'
         )
     if len(names) > MAX_ROUTES:
-        raise InputError(f'"{label}" has {len(names):,} routes, and the limit is {MAX_ROUTES}; is it the right column?')
+        raise InputError(
+            f'"{label}" has {len(names):,} routes, and the limit is {MAX_ROUTES}; is it the right column?'
+        )
     if lone:
         listed = ", ".join(lone[:10]) + (", ..." if len(lone) > 10 else "")
-        progress.note(f"Routes left out for having only one track, which cannot both teach and test: {listed}.")
+        progress.note(
+            f"Routes left out for having only one track, which cannot both teach and test: {listed}."
+        )
     return tuple(names), labels.replace_strict(names, range(len(names)), default=-1).fill_null(-1).to_numpy()

@@ -101,7 +101,11 @@ def _arrows(scene: Scene, name: str, moments: Floats, cells: int) -> tuple[list[
             variance, frames = flow.uncertainty(points), (1, 1, flow.frames)
             arrows = np.column_stack([points / frames, flow.predict(points)[0] / frames, variance])
             rows.append(arrows[variance < _SHOWN_VARIANCE])
-        return rows, ScalarMappable(Normalize(0, _SHOWN_VARIANCE), "turbo"), "variance, as a share of the prior's"
+        return (
+            rows,
+            ScalarMappable(Normalize(0, _SHOWN_VARIANCE), "turbo"),
+            "variance, as a share of the prior's",
+        )
     every = np.vstack([_lane_arrows(lane) for lane in scene.model.lanes if lane.route in routes])
     # The stations nearest in time, which during a long wait are far from the moment.
     gaps = abs(every[:, 2] - moments[:, None])

@@ -48,7 +48,9 @@ def forbidden_lanes(model: FlowModel, routes: tuple[int, ...]) -> np.ndarray:
 def message(model: FlowModel, points: Points, row: int) -> str:
     """The sentence for the alert that the step raised at `row`."""
     measure = points.alerts[row]
-    return model.wording.sentence(measure, points.anchors[row, 0] if measure == r.STOPPED else points.values[row])
+    return model.wording.sentence(
+        measure, points.anchors[row, 0] if measure == r.STOPPED else points.values[row]
+    )
 
 
 def find_alerts(
@@ -56,7 +58,9 @@ def find_alerts(
 ) -> tuple[Ints, pl.DataFrame]:
     """The row of `tracks` at which each alert is raised, in order of time, and its `kind` and `message`."""
     points = Points.of(tracks, model.scale)
-    for _ in model.follow(tracks, points, model.strangeness.limits(false_alarm_rate), forbidden_lanes(model, forbidden)):
+    for _ in model.follow(
+        tracks, points, model.strangeness.limits(false_alarm_rate), forbidden_lanes(model, forbidden)
+    ):
         pass
     rows = np.flatnonzero(points.alerts >= 0)
     stops = points.alerts[rows] == r.STOPPED
@@ -72,7 +76,9 @@ def find_alerts(
 def _incident_stops(tracks: Tracks, points: Points, rows: Ints) -> Ints:
     """Of the rows at which a long stop was checked, the first of each stop that nothing excused."""
     first, last = tracks.offsets[:-1], tracks.offsets[1:] - 1
-    source = tracks.keys["source"].rank("dense").to_numpy() if "source" in tracks.keys else np.zeros(len(tracks))
+    source = (
+        tracks.keys["source"].rank("dense").to_numpy() if "source" in tracks.keys else np.zeros(len(tracks))
+    )
     began, gone = points.t[first], points.t[last] + FRESH
     by_start = np.argsort(began)
     starts, latest_gone = began[by_start], np.maximum.accumulate(gone[by_start])

@@ -11,7 +11,8 @@ PROFILE_POINTS = 12
 LEAST_GAP = 0.3
 """Bundles are at least this many steps apart."""
 import os
-P=lambda k,d: float(os.environ.get(k,d))
+
+P = lambda k, d: float(os.environ.get(k, d))
 
 
 def split(paths: Paths, members: Ints, least: int) -> list[Ints]:
@@ -51,7 +52,11 @@ def _valley(values: Floats, least: int) -> tuple[float, np.ndarray]:
     sums, squares = np.cumsum(ordered), np.cumsum(ordered**2)
     low, high = sums[:-1] / sizes, (sums[-1] - sums[:-1]) / (count - sizes)
     within = (squares[-1] - sizes * low**2 - (count - sizes) * high**2) / (count - 2)
-    strength = np.diff(ordered) / np.sqrt(np.maximum(within, 0) + (LEAST_GAP / 4) ** 2) / (P('G0',1.0) + P('G1',12) / count)
+    strength = (
+        np.diff(ordered)
+        / np.sqrt(np.maximum(within, 0) + (LEAST_GAP / 4) ** 2)
+        / (P("G0", 1.0) + P("G1", 12) / count)
+    )
     strength[(np.minimum(sizes, count - sizes) < least) | (high - low < LEAST_GAP)] = 0
     if strength.max() > best:
         best, cut = strength.max(), ordered[strength.argmax() : strength.argmax() + 2].mean()
@@ -64,7 +69,7 @@ def _valley(values: Floats, least: int) -> tuple[float, np.ndarray]:
         places = np.arange(middle[0] - width, middle[1] + width, width / 4)
         held = np.searchsorted(ordered, places + width / 2) - np.searchsorted(ordered, places - width / 2)
         walls = np.minimum(np.maximum.accumulate(held), np.maximum.accumulate(held[::-1])[::-1])
-        strength = (walls - held) / np.sqrt(walls + held + 1) / P('V',2.6)
+        strength = (walls - held) / np.sqrt(walls + held + 1) / P("V", 2.6)
         strength[walls < least] = 0
         if strength.max() > best:
             best, cut = strength.max(), np.median(places[strength == strength.max()])

@@ -57,7 +57,9 @@ def fit_centre(paths: Paths, hyperparameters: gp.Hyperparameters | None = None) 
             bounds = (LEAST_LENGTH_SCALE, max(end - start, 2 * LEAST_LENGTH_SCALE))
             learned = gp.fit(knots, departures[:, 1], weights, length_bounds=bounds, tolerance=1e-9)
             hyperparameters = learned.hyperparameters
-        posteriors = [gp.GaussianProcess(knots, y, hyperparameters, weights).predict(wanted) for y in departures.T]
+        posteriors = [
+            gp.GaussianProcess(knots, y, hyperparameters, weights).predict(wanted) for y in departures.T
+        ]
         smooth = np.column_stack([mean for mean, _ in posteriors]) @ frame
         line = lines.respace(ends[0] + (wanted - start)[:, None] * velocity + smooth, SPACING)
     assert hyperparameters is not None

@@ -6,16 +6,16 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from gprf.flow import lines
-from gprf.flow.bundles import split, P
+from gprf.flow.bundles import P, split
 from gprf.flow.centre import sketch
 from gprf.flow.paths import Paths
 from gprf.space import Floats, Ints
 
 SHAPE_POINTS = 16
-GROUP_RADIUS = P('GR',2.0)
+GROUP_RADIUS = P("GR", 2.0)
 """Paths are first grouped while their root mean square distance, in steps, is below this."""
-CORRIDOR_WIDTH = P('CW',2.5)
-END_SLACK = P('ES',3.0)
+CORRIDOR_WIDTH = P("CW", 2.5)
+END_SLACK = P("ES", 3.0)
 LEAST_LENGTH = 5.0
 LEAST_TRACKS, LEAST_SHARE = 3, 0.001
 MINOR_SHARE = 0.1
@@ -98,7 +98,9 @@ def _fit(points: Floats, heading: Floats, line: Floats) -> tuple[float, tuple[fl
     return apart, (progress[0], length - progress[-1])
 
 
-def _is_destination(paths: Paths, group: Ints, homes: list[tuple[_Corridor, float, tuple[float, float]]]) -> bool:
+def _is_destination(
+    paths: Paths, group: Ints, homes: list[tuple[_Corridor, float, tuple[float, float]]]
+) -> bool:
     """Whether paths that cover part of longer routes are a route themselves, and not fragments."""
     covered = min(np.median(paths.lengths[group]) / lines.arc_length(c.line)[-1] for c, _, _ in homes)
     return bool(len(group) > sum(len(c.members) for c, _, _ in homes) and covered > 0.6)

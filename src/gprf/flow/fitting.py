@@ -88,7 +88,9 @@ def speeds_and_waits(bundle: Alignment) -> tuple[Floats, Floats]:
 
 
 def _smoother(count: int, width: float) -> Floats:
-    weights = np.exp(-0.5 * np.minimum((np.subtract.outer(np.arange(count), np.arange(count)) / width) ** 2, 99))
+    weights = np.exp(
+        -0.5 * np.minimum((np.subtract.outer(np.arange(count), np.arange(count)) / width) ** 2, 99)
+    )
     return weights / weights.sum(axis=1, keepdims=True)
 
 
@@ -124,7 +126,9 @@ def _pace_counts(bundle: Alignment, blur: float = 1.0) -> Floats:
     count = len(bundle.line)
     counts = np.bincount(bundle.station * r.PACE_BINS + bins, bundle.weight, count * r.PACE_BINS)
     width = blur * 1.6 * len(bundle.paths) ** -0.2
-    return _smoother(count, 1.2 / SPACING) @ counts.reshape(count, -1) @ _smoother(r.PACE_BINS, width) / SPACING
+    return (
+        _smoother(count, 1.2 / SPACING) @ counts.reshape(count, -1) @ _smoother(r.PACE_BINS, width) / SPACING
+    )
 
 
 def _fill_speeds(lane: np.ndarray, counts: Floats, usual: Floats) -> None:

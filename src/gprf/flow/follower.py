@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gprf.flow import records as r
-from gprf.kinds import KINDS
 from gprf.flow import step
 from gprf.flow.field import Field
-from gprf.kinds import kinds_of_points
 from gprf.flow.scale import Scale
+from gprf.kinds import KINDS, kinds_of_points
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
 

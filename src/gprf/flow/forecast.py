@@ -6,19 +6,18 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from gprf.flow import memory
-from gprf.flow import records as r
+from gprf.flow.bundles import P
 from gprf.flow.centre import SPACING
 from gprf.flow.model import FlowModel
 from gprf.space import Floats, Ints
-from gprf.flow.bundles import P
 
-ANALOGUES = int(P('K',40))
+ANALOGUES = int(P("K", 40))
 LANES = 5
 """The likeliest lanes that are followed ahead."""
 LEAST_PROBABILITY = 0.01
-OTHER_ROUTE = P('OR',0.3)
+OTHER_ROUTE = P("OR", 0.3)
 """The weight of a like moment on another route, against one on the route that is being followed."""
-OFFSET_MEMORY = P('OM',30.0)
+OFFSET_MEMORY = P("OM", 30.0)
 """The distance over which a track keeps its place within the lane."""
 
 
@@ -60,7 +59,14 @@ class Forecaster:
         station = np.maximum(places[tracks, lanes, 0].astype(np.int64), 0)
 
         waited = records["t"] - records["anchor_t"]
-        state = motion[:, memory.X], motion[:, memory.Y], *heading.T, speed, motion[:, memory.ACCELERATION], waited
+        state = (
+            motion[:, memory.X],
+            motion[:, memory.Y],
+            *heading.T,
+            speed,
+            motion[:, memory.ACCELERATION],
+            waited,
+        )
         rows, weights = self._analogues(_likeness(*state), routes)
         parts = []
         for number, horizon in enumerate(horizons):
@@ -81,10 +87,10 @@ class Forecaster:
         moments = self.model.memory
         count = min(ANALOGUES, len(moments))
         apart, rows = self._tree.query(likeness, range(1, count + 1))
-        weights = np.exp(-P('KW',1.0) * (apart / (apart[:, -1:] + 1e-9)) ** 2)
+        weights = np.exp(-P("KW", 1.0) * (apart / (apart[:, -1:] + 1e-9)) ** 2)
         # One track that stood here for long gives many moments, but is one witness.
         last = moments["last"][rows]
-        weights /= (last[:, :, None] == last[:, None, :]).sum(axis=2) ** P('WI',0.5)
+        weights /= (last[:, :, None] == last[:, None, :]).sum(axis=2) ** P("WI", 0.5)
         same = self.model.lane_routes[moments["lane"][rows]][:, None, :] == routes[:, :, None]
         weights = weights[:, None, :] * np.where(same, 1.0, OTHER_ROUTE)
         return rows, weights / weights.sum(axis=2, keepdims=True)
@@ -99,7 +105,9 @@ class Forecaster:
         rate = np.where(after > before, distance[after] - distance[before], moments["speed"][before])
         went = distance[before] + rate * (later - before) - like["distance"]
         own = _coasting(speed, acceleration, horizon)[:, None]
-        return np.maximum(went + P('BE',0.8) * (own - _coasting(like["speed"], like["acceleration"], horizon)), 0.0)
+        return np.maximum(
+            went + P("BE", 0.8) * (own - _coasting(like["speed"], like["acceleration"], horizon)), 0.0
+        )
 
     def _place(self, station: Ints, xy: Floats, distance: Floats, deviation: Floats) -> tuple[Floats, Floats]:
         """Positions (tracks, lanes, modes, 2) and their covariances, `distance` further along each lane."""
@@ -113,29 +121,49 @@ class Forecaster:
         normal = tangent[..., ::-1] * [-1.0, 1.0]
         kept = np.exp(-distance / OFFSET_MEMORY)
         position = np.stack([stations["x"][reached], stations["y"][reached]], axis=-1)
-        position += tangent * ((exact - reached) * SPACING)[..., None] + normal * (offset[..., None] * kept)[..., None]
+        position += (
+            tangent * ((exact - reached) * SPACING)[..., None]
+            + normal * (offset[..., None] * kept)[..., None]
+        )
 
         noise = 2 * self.model.scale.noise**2 + 1e-5
         # An error in distance is partly sideways where the lane bends.
         spread = np.ceil(deviation / SPACING).astype(np.int64)
-        back, on = np.maximum(reached - spread, here["first"][..., None]), np.minimum(reached + spread, here["last"][..., None])
+        back, on = (
+            np.maximum(reached - spread, here["first"][..., None]),
+            np.minimum(reached + spread, here["last"][..., None]),
+        )
         bend = np.hypot(stations["ux"][on] - stations["ux"][back], stations["uy"][on] - stations["uy"][back])
-        sideways = P('LS',2.0) * stations["spread"][reached] ** 2 * (1 - kept**2) + (0.4 * bend * deviation) ** 2 + (0.05*deviation)**2
+        sideways = (
+            P("LS", 2.0) * stations["spread"][reached] ** 2 * (1 - kept**2)
+            + (0.4 * bend * deviation) ** 2
+            + (0.05 * deviation) ** 2
+        )
         covariance = _outer(tangent) * (deviation**2 + noise)[..., None, None]
         return position, covariance + _outer(normal) * (sideways + noise)[..., None, None]
 
 
-def _likeness(x: Floats, y: Floats, ux: Floats, uy: Floats, speed: Floats, change: Floats, waited: Floats) -> Floats:
+def _likeness(
+    x: Floats, y: Floats, ux: Floats, uy: Floats, speed: Floats, change: Floats, waited: Floats
+) -> Floats:
     """Coordinates in which like moments are near each other."""
-    a,b=P('LP',2.0),P('LH',3)
+    a, b = P("LP", 2.0), P("LH", 3)
     return np.column_stack(
-        [x / a, y / a, b * ux, b * uy, P('LV',8) * np.sqrt(speed + 0.02), P('LA',40) * change, P('LW',0.3) * np.sqrt(waited)]
+        [
+            x / a,
+            y / a,
+            b * ux,
+            b * uy,
+            P("LV", 8) * np.sqrt(speed + 0.02),
+            P("LA", 40) * change,
+            P("LW", 0.3) * np.sqrt(waited),
+        ]
     )
 
 
 def _coasting(speed: Floats, acceleration: Floats, horizon: float) -> Floats:
     """The distance covered if the acceleration fades within a few beats, and nothing reverses."""
-    fade = P('FA',8.0)
+    fade = P("FA", 8.0)
     gain = acceleration * fade * (horizon - fade * (1 - np.exp(-horizon / fade)))
     braking = np.where(acceleration < 0, speed**2 / np.maximum(-2 * acceleration, 1e-9), 0.0)
     return np.maximum(speed * horizon + gain, np.minimum(braking, speed * horizon / 2))
@@ -153,14 +181,14 @@ def _modes(distances: Floats, weights: Floats, horizon: float) -> tuple[Floats, 
     mean = sums[..., -1:]
     between = (sums - below * mean) ** 2 / np.maximum(below * (1 - below), 1e-9) * (below < 1 - 1e-9)
     variance = (weights * (values - mean) ** 2).sum(axis=2)
-    apart = (between.max(axis=2) > P('BM',0.8) * variance) & (between.max(axis=2) > 0.05)
+    apart = (between.max(axis=2) > P("BM", 0.8) * variance) & (between.max(axis=2) > 0.05)
     low = (np.arange(values.shape[2]) <= between.argmax(axis=2)[..., None]) | ~apart[..., None]
     parts = np.stack([weights * low, weights * ~low], axis=2)
     share, values = parts.sum(axis=3), values[:, :, None, :]
     middle = np.argmax(np.cumsum(parts, axis=3) >= share[..., None] / 2, axis=3)[..., None]
     median = np.take_along_axis(np.broadcast_to(values, parts.shape), middle, axis=3)
     spread = (parts * (values - median) ** 2).sum(axis=3) / np.maximum(share, 1e-12)
-    return share, median[..., 0], np.sqrt(P('AS',1.0)*spread + (P('AF',0.03) * median[..., 0]) ** 2)
+    return share, median[..., 0], np.sqrt(P("AS", 1.0) * spread + (P("AF", 0.03) * median[..., 0]) ** 2)
 
 
 def _merged(
@@ -168,12 +196,24 @@ def _merged(
 ) -> tuple[Ints, Ints, Ints, Floats, Floats, Floats]:
     """Join each track's futures that cannot be told apart, around the likeliest of them."""
     count, width = len(chances), chances.shape[1] * chances.shape[2]
-    order, tracks = np.argsort(-chances.reshape(count, width), axis=1, kind="stable"), np.arange(count)[:, None]
-    chances, routes = chances.reshape(count, width)[tracks, order], np.repeat(routes, 2, axis=1)[tracks, order]
-    xy, covariance = xy.reshape(count, width, 2)[tracks, order], covariance.reshape(count, width, 2, 2)[tracks, order]
+    order, tracks = (
+        np.argsort(-chances.reshape(count, width), axis=1, kind="stable"),
+        np.arange(count)[:, None],
+    )
+    chances, routes = (
+        chances.reshape(count, width)[tracks, order],
+        np.repeat(routes, 2, axis=1)[tracks, order],
+    )
+    xy, covariance = (
+        xy.reshape(count, width, 2)[tracks, order],
+        covariance.reshape(count, width, 2, 2)[tracks, order],
+    )
     head = np.tile(np.arange(width), (count, 1))
     for k in range(width - 1):
-        apart, both = xy[:, k + 1 :] - xy[:, k, None], covariance[:, k + 1 :] + covariance[:, k, None] + 0.01 * np.eye(2)
+        apart, both = (
+            xy[:, k + 1 :] - xy[:, k, None],
+            covariance[:, k + 1 :] + covariance[:, k, None] + 0.01 * np.eye(2),
+        )
         (dx, dy), a, b, c = np.moveaxis(apart, -1, 0), both[..., 0, 0], both[..., 0, 1], both[..., 1, 1]
         same = c * dx**2 - 2 * b * dx * dy + a * dy**2 < 2.0 * (a * c - b * b)
         same &= (head[:, k + 1 :] == np.arange(k + 1, width)) & (head[:, k, None] == k)
@@ -182,7 +222,9 @@ def _merged(
     total = members.sum(axis=2)
     members /= np.maximum(total, 1e-300)[..., None]
     mean = members @ xy
-    joint = np.einsum("tfm,tmij->tfij", members, covariance + _outer(xy - xy[:, :1])) - _outer(mean - xy[:, :1])
+    joint = np.einsum("tfm,tmij->tfij", members, covariance + _outer(xy - xy[:, :1])) - _outer(
+        mean - xy[:, :1]
+    )
     total[total < LEAST_PROBABILITY] = 0.0
     total /= total.sum(axis=1, keepdims=True)
     kept = np.nonzero(total)

@@ -13,15 +13,14 @@ from gprf.flow import records as r
 from gprf.flow.centre import Centre, fit_centre
 from gprf.flow.fitting import Alignment, fit_field, speeds_and_waits
 from gprf.flow.follower import Follower, Points
-from gprf.kinds import KIND_NAMES, KINDS, UNKNOWN, kinds_of_tracks
 from gprf.flow.memory import remember
 from gprf.flow.paths import Paths
 from gprf.flow.sampling import sample
 from gprf.flow.scale import Scale
 from gprf.flow.strangeness import Strangeness
+from gprf.kinds import KIND_NAMES, KINDS, UNKNOWN, kinds_of_tracks
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
-from gprf.flow.bundles import P
 
 FOLDS = 4
 CUTS = (0.15, 0.3, 0.45, 0.6, 0.75, 0.9)
@@ -51,7 +50,9 @@ def learn_parts(tracks: Tracks, labels: pl.Series | None) -> dict[str, Any]:
     if codes is None:
         names, routes = _discover(paths, kinds, weights)
     else:
-        routes = [discovery.bundles_of_label(paths, np.flatnonzero(codes[chosen] == k)) for k in range(len(names))]
+        routes = [
+            discovery.bundles_of_label(paths, np.flatnonzero(codes[chosen] == k)) for k in range(len(names))
+        ]
 
     progress.stage("Fitting the flow")
     bundles = [
@@ -63,7 +64,9 @@ def learn_parts(tracks: Tracks, labels: pl.Series | None) -> dict[str, Any]:
     field = fit_field(aligned, [_usual_kind(kinds[bundle.members]) for bundle in bundles])
     speeds, waits = (np.concatenate(part) for part in zip(*map(speeds_and_waits, aligned), strict=True))
     sizes = np.repeat([len(bundle.members) for bundle in bundles], np.diff(field.bounds))
-    doubt = np.hypot(np.concatenate([b.centre.doubt for b in bundles]), field.stations["sway"] / np.sqrt(sizes))
+    doubt = np.hypot(
+        np.concatenate([b.centre.doubt for b in bundles]), field.stations["sway"] / np.sqrt(sizes)
+    )
 
     progress.stage("Calibrating")
     evidence_weights, strangeness = _calibrate(tracks, scale, paths, kinds, weights, bundles)
@@ -90,7 +93,9 @@ def _encode(labels: pl.Series) -> tuple[tuple[str, ...], Ints]:
     if names.is_empty():
         raise InputError(f'no track has a value in "{labels.name}"')
     if len(names) > MOST_LABELS:
-        raise InputError(f'"{labels.name}" has {len(names):,} values, and a scene at most {MOST_LABELS} routes')
+        raise InputError(
+            f'"{labels.name}" has {len(names):,} values, and a scene at most {MOST_LABELS} routes'
+        )
     return tuple(names), labels.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
 
 
@@ -127,7 +132,9 @@ def _calibrate(
         kept = [bundle.members[fold_of[bundle.members] != fold] for bundle in bundles]
         # A lane's only track cannot be held out: its lane stays for the others, but never for itself.
         alone = np.array([len(members) == 0 for members in kept])
-        kept = [members if len(members) else bundle.members for members, bundle in zip(kept, bundles, strict=True)]
+        kept = [
+            members if len(members) else bundle.members for members, bundle in zip(kept, bundles, strict=True)
+        ]
         aligned = []
         for members, bundle in zip(kept, bundles, strict=True):
             own = paths.take(members)
@@ -147,7 +154,10 @@ def _calibrate(
         records[held] = follower.tracks
 
     right = np.concatenate(answers)
-    whole, partial = np.concatenate(tables[-1]), np.concatenate([part for table in tables[:-1] for part in table])
+    whole, partial = (
+        np.concatenate(tables[-1]),
+        np.concatenate([part for table in tables[:-1] for part in table]),
+    )
     fitted = [
         weighing.fit_weights(whole, right, 1.0, weighing.DEFAULTS[0]),
         weighing.fit_weights(partial, np.tile(right, (len(CUTS), 1)), 2 / len(CUTS), weighing.DEFAULTS[1]),

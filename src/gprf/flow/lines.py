@@ -78,7 +78,9 @@ def _passes(xy: Any, bounds: Any, reach: Any, cell: float, columns: int, rows: i
             radius = reach[k] + 0.7 * cell
             x, y = xy[k, 0], xy[k, 1]
             for row in range(max(0, int((y - radius) / cell)), min(rows, int((y + radius) / cell) + 1)):
-                for column in range(max(0, int((x - radius) / cell)), min(columns, int((x + radius) / cell) + 1)):
+                for column in range(
+                    max(0, int((x - radius) / cell)), min(columns, int((x + radius) / cell) + 1)
+                ):
                     cx, cy = (column + 0.5) * cell, (row + 0.5) * cell
                     distance = math.hypot(x - cx, y - cy)
                     if distance > radius:
@@ -93,12 +95,16 @@ def _passes(xy: Any, bounds: Any, reach: Any, cell: float, columns: int, rows: i
     return count
 
 
-def index_stations(xy: Floats, bounds: Ints, reach: Floats, cell: float, columns: int, rows: int) -> tuple[Ints, Ints]:
+def index_stations(
+    xy: Floats, bounds: Ints, reach: Floats, cell: float, columns: int, rows: int
+) -> tuple[Ints, Ints]:
     """For each cell of a grid from (0, 0), the nearest station of each pass of a lane within `reach`.
 
     Cell `c` has `nearby[cells[c]:cells[c + 1]]`.
     """
-    found = np.empty((_passes(xy, bounds, reach, cell, columns, rows, np.empty((0, 2), np.int64)), 2), np.int64)
+    found = np.empty(
+        (_passes(xy, bounds, reach, cell, columns, rows, np.empty((0, 2), np.int64)), 2), np.int64
+    )
     _passes(xy, bounds, reach, cell, columns, rows, found)
     found = found[np.argsort(found[:, 0], kind="stable")]
     return np.searchsorted(found[:, 0], np.arange(columns * rows + 1)), np.ascontiguousarray(found[:, 1])

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from gprf.flow.bundles import P
 from gprf.flow.lines import thin, unit
 from gprf.flow.scale import Scale
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
-from gprf.flow.bundles import P
 
 MOST_MOMENTS = 60_000
-RECENT = P('RC',4.0)
+RECENT = P("RC", 4.0)
 """Velocity and acceleration come from this many beats, or from the last five points if that is longer."""
 
 X, Y, VX, VY, ACCELERATION, MOTION = range(6)
@@ -96,7 +96,10 @@ def remember(tracks: Tracks, scale: Scale, lane_of: Ints) -> np.ndarray:
     moments = np.zeros(len(rows), MOMENT_RECORD)
     moments["x"], moments["y"] = place.T
     moments["ux"], moments["uy"] = heading.T
-    moments["speed"], moments["acceleration"] = np.hypot(motion[:, VX], motion[:, VY]), motion[:, ACCELERATION]
+    moments["speed"], moments["acceleration"] = (
+        np.hypot(motion[:, VX], motion[:, VY]),
+        motion[:, ACCELERATION],
+    )
     moments["waited"] = t[rows] - t[samples[anchor]]
     moments["distance"] = distance - np.repeat(distance[last - counts + 1], counts)
     moments["lane"], moments["last"] = lane_of[chosen][owner], last[owner]

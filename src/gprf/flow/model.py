@@ -80,7 +80,9 @@ class FlowModel:
             chances = self.route_probabilities(records, evidence, partial)
             score, oddest, value = self.strangeness.judge(records)
             value = np.where(oddest == r.STOPPED, records["longest_odd_wait"], value)
-            blocks.append((chances.argmax(axis=1), chances.max(axis=1), is_near(evidence), score, oddest, value))
+            blocks.append(
+                (chances.argmax(axis=1), chances.max(axis=1), is_near(evidence), score, oddest, value)
+            )
         route, probability, near, score, oddest, value = map(np.concatenate, zip(*blocks, strict=True))
         anomalous = score > -np.log10(false_alarm_rate)
         reasons = np.full(len(tracks), None)
@@ -114,13 +116,20 @@ class FlowModel:
         return chances, scores
 
     def follow(
-        self, tracks: Tracks, points: Points, limits: Floats | None = None, forbidden: np.ndarray | None = None
+        self,
+        tracks: Tracks,
+        points: Points,
+        limits: Floats | None = None,
+        forbidden: np.ndarray | None = None,
     ) -> Iterator[tuple[Follower, Ints]]:
         """Run the tracks to their ends, a block at a time; yields the follower and the slots of each block."""
         size = max(1, _BLOCK_CELLS // len(self.field))
         for begin in range(0, max(len(tracks), 1), size):
             offsets = tracks.offsets[begin : begin + size + 1]
-            follower, slots = Follower(self.field, len(offsets) - 1, limits, forbidden), np.arange(len(offsets) - 1)
+            follower, slots = (
+                Follower(self.field, len(offsets) - 1, limits, forbidden),
+                np.arange(len(offsets) - 1),
+            )
             follower.advance(slots, offsets[:-1], offsets[1:], points)
             yield follower, slots
 
@@ -144,7 +153,9 @@ class FlowModel:
         return cls(
             names=tuple(values["names"]),
             scale=Scale(**values["scale"]),
-            space=Space(**{name: tuple(v) if isinstance(v, list) else v for name, v in values["space"].items()}),
+            space=Space(
+                **{name: tuple(v) if isinstance(v, list) else v for name, v in values["space"].items()}
+            ),
             clock=Clock(**values["clock"]),
             field=Field(arrays["stations"].astype(r.STATION_RECORD), values["spread"]),
             strangeness=Strangeness(**strangeness),

@@ -31,6 +31,8 @@ def sample(tracks: Tracks, labels: Ints | None) -> tuple[Ints, Floats]:
     # Shares go by the square root of size: common routes stay common, and rare ones keep enough tracks.
     quota = np.minimum(sizes, np.ceil(np.sqrt(sizes) * most / np.sqrt(sizes).sum())).astype(np.int64)
     rank = np.empty(len(order), np.int64)
-    rank[np.argsort(stratum, kind="stable")] = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    rank[np.argsort(stratum, kind="stable")] = np.arange(len(order)) - np.repeat(
+        np.cumsum(sizes) - sizes, sizes
+    )
     chosen = (rank * quota[stratum]) % sizes[stratum] < quota[stratum]  # evenly spread in time
     return order[chosen], (sizes / quota)[stratum[chosen]]

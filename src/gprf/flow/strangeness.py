@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 
 from gprf.flow import records as r
+from gprf.flow.bundles import P
 from gprf.kinds import KINDS
 from gprf.space import Floats
-from gprf.flow.bundles import P
 
-LEAST_SCALE = np.array([0.32, 0.75, P('FW',0.07), 0.2, 0.07, 0.17, 0.45, P('FD',0.2), P('FM',0.1)])
+LEAST_SCALE = np.array([0.32, 0.75, P("FW", 0.07), 0.2, 0.07, 0.17, 0.45, P("FD", 0.2), P("FM", 0.1)])
 """Per measure. However orderly the training tracks, it takes about five of these to matter to anyone."""
 BASE, TAIL = 0.8, 0.95
 """The tail is fitted between these quantiles, so up to a twentieth of the training tracks may be odd."""
@@ -87,4 +87,4 @@ def _measures(records: np.ndarray, usual_fit: Floats, moment: str) -> Floats:
 def _overall(surprise: Floats) -> Floats:
     """The greatest surprise, and a little of the others."""
     greatest = surprise.max(axis=1)
-    return greatest + P('OS',0.1) * (np.maximum(surprise, 0.0).sum(axis=1) - np.maximum(greatest, 0.0))
+    return greatest + P("OS", 0.1) * (np.maximum(surprise, 0.0).sum(axis=1) - np.maximum(greatest, 0.0))

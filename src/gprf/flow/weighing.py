@@ -7,9 +7,9 @@ of evidence has a weight, fitted on held-out tracks by logistic regression with 
 import numpy as np
 
 from gprf.flow import records as r
-from gprf.kinds import UNKNOWN
-from gprf.space import Floats, Ints
 from gprf.flow.bundles import P
+from gprf.kinds import UNKNOWN
+from gprf.space import Floats
 
 SHARE, KIND = r.EVIDENCE, r.EVIDENCE + 1
 WEIGHTS = r.EVIDENCE + 2
@@ -21,14 +21,14 @@ DEFAULTS = np.array(
     ]
 )
 """For whole tracks, then for tracks under way."""
-PRIOR_DEVIATION = P('PD',0.15)
+PRIOR_DEVIATION = P("PD", 0.15)
 
 
 def features(records: np.ndarray, evidence: np.ndarray, traffic: Floats) -> np.ndarray:
     """(tracks, WEIGHTS, lanes). `traffic` is (kinds, lanes): how many tracks of each kind took each lane."""
     table = np.empty((len(records), WEIGHTS, traffic.shape[1]), np.float32)
     table[:, : r.EVIDENCE] = evidence
-    table[:, r.SUMMED : r.SUMMED + r.CHANNELS] /= ((records["travelled"] + 1) ** P('SN',0.5))[:, None, None]
+    table[:, r.SUMMED : r.SUMMED + r.CHANNELS] /= ((records["travelled"] + 1) ** P("SN", 0.5))[:, None, None]
     total = traffic.sum(axis=0)
     log_kind = np.log(0.01 + traffic / total)
     log_kind[UNKNOWN] = 0.0

@@ -88,9 +88,17 @@ class Audit:
         is_keyframe = np.zeros(len(self.tracks.t), bool)
         for one, found in zip(self.sequences, self.findings, strict=True):
             shifts = self.tracks.offsets[one.members] - one.offsets[:-1]
-            is_keyframe[np.repeat(shifts, np.diff(one.offsets)) + np.arange(len(one.times))] = found.is_keyframe
-        when = self.tracks.table["frame"] if has_frames(self.tracks) else self.tracks.clock.show(self.tracks.t).alias("t")
-        return self.tracks.keys[self.tracks.track_of_point[is_keyframe]].with_columns(when.filter(is_keyframe))
+            is_keyframe[np.repeat(shifts, np.diff(one.offsets)) + np.arange(len(one.times))] = (
+                found.is_keyframe
+            )
+        when = (
+            self.tracks.table["frame"]
+            if has_frames(self.tracks)
+            else self.tracks.clock.show(self.tracks.t).alias("t")
+        )
+        return self.tracks.keys[self.tracks.track_of_point[is_keyframe]].with_columns(
+            when.filter(is_keyframe)
+        )
 
     @cached_property
     def per_track(self) -> pl.DataFrame:
@@ -124,7 +132,10 @@ class Audit:
     def summary(self) -> dict[str, Any]:
         """Everything but the rows per track, as plain values for JSON."""
         settings = {"p": self.p, "rounding_test": self.rounding_test, "standstill": self.standstill}
-        histogram = {"edges": self.displacements.edges.tolist(), "counts": self.displacements.histogram().tolist()}
+        histogram = {
+            "edges": self.displacements.edges.tolist(),
+            "counts": self.displacements.histogram().tolist(),
+        }
         return {
             **self._summary(list(range(len(self.sequences))), self.displacements),
             "displacements": histogram,
@@ -151,7 +162,9 @@ class Audit:
             "segments": {
                 "tolerance": POST_TOLERANCE,
                 "count": len(lengths),
-                "lengths": {str(length): int(count) for length, count in zip(*np.unique_counts(lengths), strict=True)},
+                "lengths": {
+                    str(length): int(count) for length, count in zip(*np.unique_counts(lengths), strict=True)
+                },
             },
             "keyframes": keyframes,
             "interpolated": interpolated / points,
@@ -199,7 +212,9 @@ class Audit:
         """For each test, every track's number of points in linear segments."""
         differences = [self._slope_differences(one) for one in self.sequences]
         counts = {
-            f"slope_{tolerance:g}": self._per_track(triplets.in_segments(each <= tolerance) for each in differences)
+            f"slope_{tolerance:g}": self._per_track(
+                triplets.in_segments(each <= tolerance) for each in differences
+            )
             for tolerance in self.tolerances
         }
         options = (self.standstill == "step", self.p, self.rounding_test == "exact")

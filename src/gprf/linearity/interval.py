@@ -30,7 +30,9 @@ class Interval:
         if self.share == self.share_in_step:
             return f"{self.share:.0%} of the keyframes {in_step}"
         told = f"{self.share:.0%} of the keyframes keep to an interval of {self.frames} frames"
-        return told + (f", and {self.share_in_step:.0%} {in_step}" if self.share_in_step > 2 / self.frames else ".")
+        return told + (
+            f", and {self.share_in_step:.0%} {in_step}" if self.share_in_step > 2 / self.frames else "."
+        )
 
 
 def regular_interval(frames: Ints, is_keyframe: Flags, runs: Ints) -> tuple[Interval | None, Flags]:
@@ -54,7 +56,9 @@ def regular_interval(frames: Ints, is_keyframe: Flags, runs: Ints) -> tuple[Inte
         # Each track has its own pattern, as when keyframes are counted from where it enters.
         phases = np.bincount(run * period + marked % period, minlength=len(runs) * period).reshape(-1, period)
         on = frames % period == phases.argmax(axis=1)[run_of_point]
-    return Interval(period, float(on[inner].mean()), int(frames[common].min()), float(common[inner].mean())), on
+    return Interval(
+        period, float(on[inner].mean()), int(frames[common].min()), float(common[inner].mean())
+    ), on
 
 
 def _strongest_period(numbers: Ints, any_phase: bool) -> tuple[int | None, float]:
@@ -68,7 +72,9 @@ def _strongest_period(numbers: Ints, any_phase: bool) -> tuple[int | None, float
         excess = (shares[phase] - chance) / (1 - chance) if shares[phase] > chance else 0.0
         # Tracks bend together when the camera jerks, so a frame is one witness however many do.
         witnesses = len(distinct) if any_phase else len(numbers)
-        enough = shares[phase] * len(numbers) >= 6 and (not any_phase or np.sum(distinct % period == phase) >= 4)
+        enough = shares[phase] * len(numbers) >= 6 and (
+            not any_phase or np.sum(distinct % period == phase) >= 4
+        )
         if excess >= 0.2 and enough and excess**2 * witnesses * (1 - chance) >= SURE**2 * chance:
             excesses[period] = excess
     if not excesses:

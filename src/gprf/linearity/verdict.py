@@ -44,7 +44,9 @@ class Finding:
     @property
     def evidence(self) -> list[str]:
         if self.moving_steps < FEWEST_MOVES:
-            return [f"Too little moves to tell ({self.moving_steps} steps), and standing still is no evidence."]
+            return [
+                f"Too little moves to tell ({self.moving_steps} steps), and standing still is no evidence."
+            ]
         recovery = self.recovery
         tolerances = sorted({float(f"{tolerance:.2g}") for tolerance in recovery.tolerances})
         within = f"{tolerances[0]:g}" + (f" to {tolerances[-1]:g}" if len(tolerances) > 1 else "")
@@ -57,7 +59,9 @@ class Finding:
             said.append(f"{self.sharp:.0%} of {self.bends:,} bends are sharp corners")
             said[-1] += "." if self.verdict in DRAWN else "; a smooth path, once rounded, may look the same."
         if self.verdict in DRAWN and recovery.rounding:
-            said.append(f"Rounding {recovery.rounding} on a line between keyframes gives most pieces exactly.")
+            said.append(
+                f"Rounding {recovery.rounding} on a line between keyframes gives most pieces exactly."
+            )
         if self.verdict in DRAWN and recovery.interval:
             said.append(str(recovery.interval))
         return said

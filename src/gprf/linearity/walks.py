@@ -38,7 +38,9 @@ class Displacements:
 
 
 def displacements(sequences: list[Sequence], in_pixels: bool) -> Displacements:
-    steps = np.concatenate([np.delete(one.steps(), one.runs[:-1], axis=0).reshape(-1, 2) for one in sequences])
+    steps = np.concatenate(
+        [np.delete(one.steps(), one.runs[:-1], axis=0).reshape(-1, 2) for one in sequences]
+    )
     if in_pixels:
         inside = (steps >= PIXEL_STEPS[0]) & (steps <= PIXEL_STEPS[1])
         inside = inside[:, 0] & inside[:, 1]

@@ -55,7 +55,11 @@ def assemble(
             f'In {is_return.sum():,} case(s) an id comes back after an absence; "journey" numbers its visits (--max-gap).'
         )
     reading = Reading(
-        sources, recording.format, len(t) + recording.left_out.total(), dict(recording.left_out), tuple(recording.inferred)
+        sources,
+        recording.format,
+        len(t) + recording.left_out.total(),
+        dict(recording.left_out),
+        tuple(recording.inferred),
     )
     first_rows = pl.DataFrame(keys)[offsets[:-1]]
     return Tracks(pl.DataFrame(keys | columns), first_rows, offsets, t, xy, space, recording.clock, reading)
@@ -78,7 +82,13 @@ def _ordered(recording: Recording, t: Floats) -> tuple[Ints | None, np.ndarray, 
     same_id = codes[1:] == codes[:-1]
     in_order = t.copy() if order is None else t[order]
     if (same_id & (in_order[1:] < in_order[:-1])).any():
-        by_time = pl.Series(in_order).to_frame("t").select(pl.arg_sort_by("t", maintain_order=True)).to_series().to_numpy()
+        by_time = (
+            pl.Series(in_order)
+            .to_frame("t")
+            .select(pl.arg_sort_by("t", maintain_order=True))
+            .to_series()
+            .to_numpy()
+        )
         again = by_time[_stable_order(codes[by_time])[0]].astype(np.int64)
         order, in_order = again if order is None else order[again], in_order[again]
     return order, same_id, in_order
@@ -124,7 +134,9 @@ def _without_repeats(
         if "source" in table.columns:
             labels = table["source"].cast(pl.String) + " " + labels
         recording.table = table.with_columns(source=labels)
-        recording.inferred.append(f'The rows mix {labels.n_unique()} recordings, told apart by {reason}; "source" names them.')
+        recording.inferred.append(
+            f'The rows mix {labels.n_unique()} recordings, told apart by {reason}; "source" names them.'
+        )
         order, moments = grouped(*_ordered(recording, _times(table)))
     if moments.is_mostly_mixed:
         point = moments.starts[moments.clashes.argmax()]

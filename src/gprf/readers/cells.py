@@ -49,21 +49,30 @@ def tidy(cells: pl.Series) -> pl.Series:
 
 def decimal_mark(columns: Sequence[pl.Series], likelier: Decimal | None) -> Decimal:
     """The mark that these columns use. "1,234" alone could be either, and raises `CellError`."""
-    texts = [c.str.strip_chars() for c in columns if c.dtype == pl.String and c.str.contains(",", literal=True).any()]
+    texts = [
+        c.str.strip_chars()
+        for c in columns
+        if c.dtype == pl.String and c.str.contains(",", literal=True).any()
+    ]
     if not texts:
         return "point"
     for name in ("comma", "point"):
         mark, other = _MARKS[name]
         sure = rf"^\D?(0|\d{{4,}}|[\d\s']*\d({other}\d{{3}})+){mark}\d+$|^[^,.]*{mark}(\d{{1,2}}|\d{{4,}}|\d+[eE].*)$"
         grouped = rf"^\D?\d{{1,3}}({other}\d{{3}}){{2,}}$"
-        if any(text.head(1000).str.contains(sure).any() or text.str.contains(f"{sure}|{grouped}").any() for text in texts):
+        if any(
+            text.head(1000).str.contains(sure).any() or text.str.contains(f"{sure}|{grouped}").any()
+            for text in texts
+        ):
             return "comma" if name == "comma" else "point"
     if any(c.dtype.is_float() and (c % 1 > 0).any() for c in columns):
         return "point"
     for text in texts:
         row = text.str.contains(r"^\D?\d{1,3},\d{3}$").arg_true().first()
         if likelier is None and isinstance(row, int):
-            raise CellError(text, row, "the comma may mark decimals or thousands. Give --decimal comma or --decimal point")
+            raise CellError(
+                text, row, "the comma may mark decimals or thousands. Give --decimal comma or --decimal point"
+            )
     return likelier or "point"
 
 
@@ -120,13 +129,17 @@ def ids_from_text(cells: pl.Series) -> pl.Series:
     spellings = cells.drop_nulls().unique()
     text = spellings.str.strip_chars()
     text = text.set(text.str.contains(r"(?i)^(|nan|null|none|n/a|<na>|#n/a)$"), None)
-    exponents = text.str.extract_groups(r"^-?\d(?:[.,](?<digits>\d+))?[eE]\+(?<power>\d{1,2})$").struct.unnest()
+    exponents = text.str.extract_groups(
+        r"^-?\d(?:[.,](?<digits>\d+))?[eE]\+(?<power>\d{1,2})$"
+    ).struct.unnest()
     power = exponents["power"].cast(pl.Int64, strict=False)
     if (power.is_not_null() | text.str.contains(r"^(0|-?[1-9]\d{0,17})([.,]0+)?$")).all():
         rounded = (power >= 11) & (exponents["digits"].str.len_bytes() < power)
         if rounded.any():
             row = cells.is_in(spellings.filter(rounded).implode()).arg_true()[0]
-            raise CellError(cells, row, "a spreadsheet has rounded these long ids. Use the file as the tracker wrote it")
+            raise CellError(
+                cells, row, "a spreadsheet has rounded these long ids. Use the file as the tracker wrote it"
+            )
         written = text.str.replace(",", ".").cast(pl.Float64, strict=False)
         if (written % 1 == 0).all():
             whole = text.str.replace(r"[.,]0+$", "").cast(pl.Int64, strict=False)
@@ -146,7 +159,9 @@ def classes(cells: pl.Series, names: dict[str, str]) -> pl.Series:
     text = text.set(text.str.contains(MISSING), None).replace(names)
     if text.str.to_lowercase().n_unique() < len(text):
         counts = cells.alias("spelling").value_counts(name="count")
-        table = pl.DataFrame({"spelling": spellings, "text": text}).join(counts, on="spelling", maintain_order="left")
+        table = pl.DataFrame({"spelling": spellings, "text": text}).join(
+            counts, on="spelling", maintain_order="left"
+        )
         commonest = pl.col("text").sort_by("count", "text").last().over(pl.col("text").str.to_lowercase())
         text = table.select(commonest).to_series()
     return cells if text.equals(spellings) else cells.replace(spellings, text)

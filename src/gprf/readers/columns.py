@@ -92,7 +92,9 @@ _SHIPS = {str(code): "other" for code in range(100)} | {
     str(code): name for name, codes in _SHIP_TYPES.items() for code in codes
 }
 _CONVENTIONS = [
-    Convention("NGSIM", "globaltime localx", "ft", "up", None, "ms", {"1": "motorcycle", "2": "car", "3": "truck"}),
+    Convention(
+        "NGSIM", "globaltime localx", "ft", "up", None, "ms", {"1": "motorcycle", "2": "car", "3": "truck"}
+    ),
     Convention("INTERACTION", "trackid frameid timestamp agenttype", "m", "up"),
     Convention("inD", "recordingid trackid xcenter", "m", "up"),
     Convention("SUMO", "timesteptime", "m", "up", 0.0, "s"),
@@ -149,7 +151,11 @@ def recognise(names: Sequence[str], options: Options, units: Mapping[str, str] |
     if time is None and frame is None and "time" not in chosen:
         time, date = date, None
     time_unit = options.time_unit or unit_of(time) or _UNITS.get(split_name(time or "")[0])
-    if time and (time_unit == "frames" or split_name(time)[0] in _NAMES["frame"].split()) and time_unit not in SECONDS_IN:
+    if (
+        time
+        and (time_unit == "frames" or split_name(time)[0] in _NAMES["frame"].split())
+        and time_unit not in SECONDS_IN
+    ):
         time, frame = None, time
     if "time" in chosen and chosen["time"] is None:
         frame = None
@@ -176,7 +182,9 @@ def recognise(names: Sequence[str], options: Options, units: Mapping[str, str] |
     )
 
 
-def require(names: Sequence[str], options: Options, path: str, units: Mapping[str, str] | None = None) -> Roles:
+def require(
+    names: Sequence[str], options: Options, path: str, units: Mapping[str, str] | None = None
+) -> Roles:
     """As `recognise`, but an id, a time and a position must be there."""
     found = f"the columns are {listed([name for name in names if name])}"
     for option, wanted in vars(options).items():

@@ -36,7 +36,9 @@ def parse(cells: pl.Series, order: DateOrder | None) -> pl.Series:
             if re.match(_TWO_WAY.replace("?<", "?P<"), text[at]):
                 order = order or _date_order(cells)
             pattern, offset = _spelling(text[at], order)
-            read = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False) if pattern else None
+            read = (
+                text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False) if pattern else None
+            )
             if read is not None and read[at] is not None:
                 offsets.setdefault(offset, at if rows is None else rows[at])
                 read = read - timedelta(minutes=offset) if offset else read
@@ -57,7 +59,9 @@ def parse(cells: pl.Series, order: DateOrder | None) -> pl.Series:
     hours, minutes = divmod(next(iter(offsets)) or 0, 60)
     is_fixed = len(offsets) == 1 and hours and not minutes and -12 <= hours <= 14
     # The Etc zones count west of Greenwich as positive.
-    return values.dt.replace_time_zone("UTC").dt.convert_time_zone(f"Etc/GMT{-hours:+}" if is_fixed else "UTC")
+    return values.dt.replace_time_zone("UTC").dt.convert_time_zone(
+        f"Etc/GMT{-hours:+}" if is_fixed else "UTC"
+    )
 
 
 def check_zone(zone: str) -> None:
@@ -65,7 +69,9 @@ def check_zone(zone: str) -> None:
         ZoneInfo(zone)
         pl.Series([0], dtype=pl.Datetime("us", "UTC")).dt.convert_time_zone(zone)
     except (KeyError, ValueError, OSError, pl.exceptions.PolarsError) as error:
-        raise InputError(f'the time zone is "{zone}"; expected a name such as Europe/Berlin or UTC') from error
+        raise InputError(
+            f'the time zone is "{zone}"; expected a name such as Europe/Berlin or UTC'
+        ) from error
 
 
 def in_zone(times: pl.Series, zone: str) -> pl.Series:
@@ -100,7 +106,9 @@ def _date_order(cells: pl.Series) -> DateOrder:
     if (first > 12).any() or (first == second).all() or (parts["mark"] == ".").all():
         return "day-first"
     row = cells.str.contains(_TWO_WAY).arg_true()[0]
-    raise CellError(cells, row, "the day or the month may come first. Give --date-order day-first or month-first")
+    raise CellError(
+        cells, row, "the day or the month may come first. Give --date-order day-first or month-first"
+    )
 
 
 def _spelling(text: str, order: DateOrder | None) -> tuple[str | None, int | None]:

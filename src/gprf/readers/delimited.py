@@ -29,7 +29,9 @@ class Delimited:
         check_lines(source)
         self.source = source
         lines = self._first_lines()
-        content = [line[:2000].strip(" ") for line in lines if re.search(r"\d", line) and not line.startswith("#")]
+        content = [
+            line[:2000].strip(" ") for line in lines if re.search(r"\d", line) and not line.startswith("#")
+        ]
         # Titles are at the top, so the last of these lines are the table's.
         sample = "\n".join(re.sub(" +", " ", line) for line in content[:40][-8:]).replace("\0", "")
         dialect = Sniffer().sniff(sample, delimiters=list(",;\t| ")) if sample else None
@@ -68,7 +70,9 @@ class Delimited:
         """The rows below the `header` line, or else from the first row of numbers."""
         start = self.first_data if header is None else header + 1
         if start is None:
-            raise NotTracksError(f"{self.source.name} has no rows of numbers; it begins {quoted(self.lines[0])}")
+            raise NotTracksError(
+                f"{self.source.name} has no rows of numbers; it begins {quoted(self.lines[0])}"
+            )
         below = [row for row in self.rows[start:] if len(row) >= min(3, len(names))]
         width = max([len(names), *map(len, self.rows[start:])])
         named = len(names) if header is not None else width
@@ -84,7 +88,9 @@ class Delimited:
             if name == f"column_{at + 1}" and column.null_count() == len(column):
                 recording.table = recording.table.drop(name)
             elif at >= named:
-                filled = (column.cast(pl.String).str.strip_chars() != "") & recording.table[:, 0].is_not_null()
+                filled = (column.cast(pl.String).str.strip_chars() != "") & recording.table[
+                    :, 0
+                ].is_not_null()
                 for row in filled.arg_true():
                     if not str(recording.table[row, 0]).startswith("#"):
                         raise recording.fault(row, _too_many(at + 1, named))
@@ -117,8 +123,12 @@ class Delimited:
                     return InputError(f"{self.source.name}, line {line}: {_too_many(len(row), width)}")
                 line = start + reader.line_num + 1
         except csv.Error:
-            return InputError(f"{self.source.name}, line {line}: a quotation mark is not closed, or stands inside a cell")
-        return InputError(f"{self.source.name} has quotation marks that do not pair up, or is not text throughout")
+            return InputError(
+                f"{self.source.name}, line {line}: a quotation mark is not closed, or stands inside a cell"
+            )
+        return InputError(
+            f"{self.source.name} has quotation marks that do not pair up, or is not text throughout"
+        )
 
     def _first_lines(self) -> list[str]:
         stream = io.BytesIO(self.source.data)
@@ -142,7 +152,9 @@ def read_table(text: Delimited, options: Options) -> Recording:
         names, header = given_names(options), None
         if text.first_data is None or text.width < len(names):
             # Rows with a date and a text id have only two numbers.
-            header = next((at - 1 for at, row in enumerate(text.rows) if sum(map(_has_digit, row)) >= 3), None)
+            header = next(
+                (at - 1 for at, row in enumerate(text.rows) if sum(map(_has_digit, row)) >= 3), None
+            )
     else:
         header = find_header(text.rows, options)
         if header is None:
@@ -150,11 +162,15 @@ def read_table(text: Delimited, options: Options) -> Recording:
         names = text.rows[header]
     names = unique_names(names)
     roles = columns.require(names, options, text.source.name)
-    kinds: dict[str, type[pl.DataType]] = {name: pl.String for name in (roles.id, roles.kind, roles.source) if name}
+    kinds: dict[str, type[pl.DataType]] = {
+        name: pl.String for name in (roles.id, roles.kind, roles.source) if name
+    }
     first = text.rows[(text.first_data or 0) if header is None else header + 1 :]
     for name in filter(None, (*roles.position, roles.time)):
         at = names.index(name)
-        kinds[name] = pl.String if cells.kind_of(row[at] for row in first if at < len(row)) == pl.String else pl.Float64
+        kinds[name] = (
+            pl.String if cells.kind_of(row[at] for row in first if at < len(row)) == pl.String else pl.Float64
+        )
     # With decimal commas, 1.234 may be above a thousand: the columns are then read together.
     if any(kinds[name] == pl.String for name in roles.position):
         kinds |= dict.fromkeys(roles.position, pl.String)
@@ -178,14 +194,20 @@ def find_header(rows: Sequence[Sequence[str]], options: Options) -> int | None:
 def likeliest_header(rows: Sequence[Sequence[str]], options: Options) -> int | None:
     """Where no row names all that is needed: the row of names that comes closest."""
     candidates = [at for at, row in enumerate(rows) if _is_names(row)]
-    return min(candidates, key=lambda at: (len(columns.recognise(rows[at], options).missing), -len(_trimmed(rows[at]))), default=None)
+    return min(
+        candidates,
+        key=lambda at: (len(columns.recognise(rows[at], options).missing), -len(_trimmed(rows[at]))),
+        default=None,
+    )
 
 
 def has_own_names(text: Delimited, options: Options) -> bool:
     """Whether a row of names stands over the numbers, be they names that we know or not."""
     above = text.rows[: text.first_data]
     rows = [row for row, line in zip(above, text.lines, strict=False) if not line.startswith("#")]
-    return find_header(above, options) is not None or any(_is_names(row) and len(_trimmed(row)) >= text.width for row in rows)
+    return find_header(above, options) is not None or any(
+        _is_names(row) and len(_trimmed(row)) >= text.width for row in rows
+    )
 
 
 def unique_names(names: Sequence[str]) -> list[str]:
@@ -212,7 +234,9 @@ def _unnamed(text: Delimited, options: Options) -> InputError:
 
 
 def _is_names(row: Sequence[str]) -> bool:
-    return sum(any(map(str.isalpha, cell[:40])) and not _NUMBER.fullmatch(cell) for cell in row) >= max(2, len(_trimmed(row)) // 2)
+    return sum(any(map(str.isalpha, cell[:40])) and not _NUMBER.fullmatch(cell) for cell in row) >= max(
+        2, len(_trimmed(row)) // 2
+    )
 
 
 def _has_digit(cell: str) -> bool:

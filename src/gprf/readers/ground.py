@@ -25,7 +25,9 @@ def settle_space(recording: Recording, options: Options) -> Space:
     if options.homography is not None:
         return _rectified(recording, options)
     if recording.unit == "degrees":
-        recording.inferred.append("Longitude and latitude are projected to metres; results are given in degrees.")
+        recording.inferred.append(
+            "Longitude and latitude are projected to metres; results are given in degrees."
+        )
         return _projected(*(recording.table[name].to_numpy() for name in "xy"))
     assert recording.unit not in ("cm", "mm")
     return Space(recording.unit, recording.y_axis, recording.north)  # type: ignore[arg-type]
@@ -39,7 +41,9 @@ def _projected(longitude: Floats, latitude: Floats) -> Space:
 
 def _rectified(recording: Recording, options: Options) -> Space:
     if recording.unit == "degrees":
-        raise InputError(f"{recording.path} is in degrees already; a homography is for positions in a picture")
+        raise InputError(
+            f"{recording.path} is in degrees already; a homography is for positions in a picture"
+        )
     name, numbers = _numbers(options.homography)
     picture = recording.table.select("x", "y").to_numpy()
     north = None
@@ -51,7 +55,9 @@ def _rectified(recording: Recording, options: Options) -> Space:
         seen, ground = numbers[:, :2], numbers[:, 2:]
         if options.unit == "degrees":
             if (np.abs(ground) > (360, 90)).any():
-                raise InputError(f"{name}: with --unit degrees, a row is picture x, picture y, longitude, latitude")
+                raise InputError(
+                    f"{name}: with --unit degrees, a row is picture x, picture y, longitude, latitude"
+                )
             ground, north = _projected(*ground.T).to_ground(ground), 0.0
         matrix = fit_homography(seen, ground, name)
     scaled = matrix / np.maximum(np.abs(matrix).max(axis=1, keepdims=True), 1e-300)
@@ -72,12 +78,16 @@ def _rectified(recording: Recording, options: Options) -> Space:
 
 def fit_homography(picture: Floats, ground: Floats, name: str = "the homography") -> Floats:
     """The normalised direct linear transform (Hartley and Zisserman, algorithm 4.2)."""
-    in_line = InputError(f"{name}: the points do not fix a homography; four are needed, no three of them in a line")
+    in_line = InputError(
+        f"{name}: the points do not fix a homography; four are needed, no three of them in a line"
+    )
     if not (np.ptp(picture, axis=0).all() and np.ptp(ground, axis=0).all()):
         raise in_line
     (source, from_picture), (target, from_ground) = _normalised(picture), _normalised(ground)
     zeros = np.zeros_like(source)
-    equations = np.block([[source, zeros, -target[:, :1] * source], [zeros, source, -target[:, 1:2] * source]])
+    equations = np.block(
+        [[source, zeros, -target[:, :1] * source], [zeros, source, -target[:, 1:2] * source]]
+    )
     _, strengths, directions = np.linalg.svd(np.vstack([equations, np.zeros(9)]), full_matrices=False)
     fitted = directions[-1].reshape(3, 3)
     if strengths[7] < 1e-6 * strengths[0] or np.linalg.cond(fitted) > 1e6:

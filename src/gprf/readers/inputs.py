@@ -30,13 +30,21 @@ def read(given: Any, options: Options) -> Tracks:
         return given
     if options.time_zone is not None:
         dates.check_zone(options.time_zone)
-    items = [given] if _is_table(given) or isinstance(given, str | os.PathLike | dict | bytes) or not hasattr(given, "__iter__") else list(given)
+    items = (
+        [given]
+        if _is_table(given)
+        or isinstance(given, str | os.PathLike | dict | bytes)
+        or not hasattr(given, "__iter__")
+        else list(given)
+    )
     if len(items) == 1 and isinstance(items[0], Tracks):
         return items[0]
     if not items:
         raise InputError("no track files were given")
     if all(map(_is_table, items)):
-        recordings = [standardise(tables.from_frame(item, options), options, from_text=False) for item in items]
+        recordings = [
+            standardise(tables.from_frame(item, options), options, from_text=False) for item in items
+        ]
         for number, recording in enumerate(recordings, 1):
             recording.name = f"table {number}"
         sources: tuple[str, ...] = ()
@@ -64,7 +72,9 @@ def read(given: Any, options: Options) -> Tracks:
 
 
 def _is_table(item: Any) -> bool:
-    return isinstance(item, pl.DataFrame | pl.LazyFrame | np.ndarray) or (hasattr(item, "reset_index") and hasattr(item, "columns"))
+    return isinstance(item, pl.DataFrame | pl.LazyFrame | np.ndarray) or (
+        hasattr(item, "reset_index") and hasattr(item, "columns")
+    )
 
 
 def _read_paths(given: list[Path], options: Options) -> list[Recording]:
@@ -100,7 +110,9 @@ def _read_paths(given: list[Path], options: Options) -> list[Recording]:
         reason = f": {next(iter(passed_over.values()))}" if passed_over else ""
         raise InputError(f"found no tracks in {listed([str(path) for path in given], 3, 200)}{reason}")
     if copied:
-        recordings[0].inferred.append(f"{len(copied)} sequence(s) are there once per detector, and are counted once.")
+        recordings[0].inferred.append(
+            f"{len(copied)} sequence(s) are there once per detector, and are counted once."
+        )
     if passed_over:
         sentence = f"passed over {len(passed_over):,} file(s) that hold no tracks: {listed([path.name for path in passed_over], 5)}"
         progress.note(sentence)

@@ -28,7 +28,11 @@ def join(recordings: Sequence[Recording]) -> tuple[Recording, Ints | None]:
     if len(filled) == 1 and "source" not in whole.table.columns:
         return whole, None
     _agree(filled, whole)
-    pieces = [piece for recording, name in zip(filled, _names(filled), strict=True) for piece in _pieces(recording, name, len(filled))]
+    pieces = [
+        piece
+        for recording, name in zip(filled, _names(filled), strict=True)
+        for piece in _pieces(recording, name, len(filled))
+    ]
     if len(pieces) < 2:
         whole.table = whole.table.drop("source", strict=False)
         return whole, None
@@ -41,7 +45,9 @@ def join(recordings: Sequence[Recording]) -> tuple[Recording, Ints | None]:
         groups: dict[str, list[Recording]] = {}
         for group, _, piece in pieces:
             groups.setdefault(group, []).append(piece)
-        joined = {group for group, members in groups.items() if len(members) > 1 and _are_one_recording(members)}
+        joined = {
+            group for group, members in groups.items() if len(members) > 1 and _are_one_recording(members)
+        }
         names = [group if group in joined else name for group, name, _ in pieces]
         inferred.append(f'The input is {len(set(names))} separate recordings, which "source" tells apart.')
         tables = [piece.table for _, _, piece in pieces]
@@ -49,7 +55,9 @@ def join(recordings: Sequence[Recording]) -> tuple[Recording, Ints | None]:
     sizes = [len(table) for table in tables]
     if names is not None:
         kinds = pl.Enum(sorted(set(names)))
-        whole.table = whole.table.with_columns(source=pl.Series(names, dtype=kinds)[np.repeat(np.arange(len(names), dtype=np.uint32), sizes)])
+        whole.table = whole.table.with_columns(
+            source=pl.Series(names, dtype=kinds)[np.repeat(np.arange(len(names), dtype=np.uint32), sizes)]
+        )
     is_joined = names is None or len(set(names)) < len(names)
     return whole, np.cumsum(sizes)[:-1] if is_joined else None
 
@@ -72,8 +80,12 @@ def _agree(recordings: Sequence[Recording], whole: Recording) -> None:
     known = [unit for unit in units if unit is not None]
     if len(known) > 1 or (known == ["degrees"] and None in units):
         one, other = list(units.values())[:2] if len(known) < 2 else (units[known[0]], units[known[1]])
-        raise InputError(f"{one.path} is in {one.unit or 'plain numbers'} and {other.path} in {other.unit or 'plain numbers'}; read them apart")
-    whole.clock = first.clock if len({r.clock for r in recordings}) == 1 else replace(first.clock, time_zone="UTC")
+        raise InputError(
+            f"{one.path} is in {one.unit or 'plain numbers'} and {other.path} in {other.unit or 'plain numbers'}; read them apart"
+        )
+    whole.clock = (
+        first.clock if len({r.clock for r in recordings}) == 1 else replace(first.clock, time_zone="UTC")
+    )
     for fact in ("unit", "y_axis", "north"):
         if len({getattr(r, fact) for r in recordings}) > 1:
             setattr(whole, fact, None)
@@ -99,7 +111,10 @@ def _names(recordings: Sequence[Recording]) -> list[str]:
     folders = [path.parent.relative_to(common).as_posix().removesuffix("/gt") for path in paths]
     if len(set(folders)) == len(folders) and "." not in folders:
         return folders
-    return [f"{path.relative_to(common).as_posix()} {r.name or ''}".strip() for r, path in zip(recordings, paths, strict=True)]
+    return [
+        f"{path.relative_to(common).as_posix()} {r.name or ''}".strip()
+        for r, path in zip(recordings, paths, strict=True)
+    ]
 
 
 def _pieces(recording: Recording, name: str, files: int) -> list[tuple[str, str, Recording]]:
@@ -108,7 +123,11 @@ def _pieces(recording: Recording, name: str, files: int) -> list[tuple[str, str,
         return [(Path(recording.path).absolute().parent.name, name, recording)]
     parts = recording.table.partition_by("source", as_dict=True, include_key=False)
     return [
-        (str(label), str(label) if files == 1 else f"{name} {label}", replace(recording, table=parts[(label,)]))
+        (
+            str(label),
+            str(label) if files == 1 else f"{name} {label}",
+            replace(recording, table=parts[(label,)]),
+        )
         for (label,) in sorted(parts)
     ]
 
@@ -117,7 +136,9 @@ def _are_one_recording(pieces: Sequence[Recording]) -> bool:
     if any(piece.standalone for piece in pieces):
         return False
     when = "t" if "t" in pieces[0].table.columns else "frame"
-    spans = np.array([(times.min(), times.max()) for times in (piece.table[when].to_numpy() for piece in pieces)], float)
+    spans = np.array(
+        [(times.min(), times.max()) for times in (piece.table[when].to_numpy() for piece in pieces)], float
+    )
     order = np.lexsort((spans[:, 1], spans[:, 0]))
     ids: dict[int, set[str]] = {}
     running: list[int] = []
@@ -147,6 +168,11 @@ def _stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
     for table in tables:
         for name, dtype in table.schema.items():
             kinds.setdefault(name, set()).add(dtype)
-    mixed = {name for name, found in kinds.items() if len(found) > 1 and not all(d.is_numeric() for d in found)}
-    as_text = [table.with_columns(pl.col(name).cast(pl.String, strict=False) for name in mixed & set(table.columns)) for table in tables]
+    mixed = {
+        name for name, found in kinds.items() if len(found) > 1 and not all(d.is_numeric() for d in found)
+    }
+    as_text = [
+        table.with_columns(pl.col(name).cast(pl.String, strict=False) for name in mixed & set(table.columns))
+        for table in tables
+    ]
     return pl.concat(as_text, how="diagonal_relaxed")

@@ -43,7 +43,9 @@ def returns(t: Floats, xy: Floats, same_id: Mask, in_seconds: bool) -> Ints:
     if in_seconds:
         allowed = np.minimum(allowed, _LONGEST_SECONDS)
     # An id that always reports seldom, such as a moored ship among moving ones, is not absent between reports.
-    is_seldom = (ends == starts)[np.searchsorted(ends, gaps)] & (ends == starts)[np.searchsorted(ends, gaps) + 1]
+    is_seldom = (ends == starts)[np.searchsorted(ends, gaps)] & (ends == starts)[
+        np.searchsorted(ends, gaps) + 1
+    ]
     return gaps[(steps[gaps] > allowed) & ~(is_seldom & (steps[gaps] < _WAIT_DURATIONS * least))]
 
 

@@ -46,7 +46,9 @@ def walk(
             end(name, "".join(text).strip())
 
     def refuse(*_: object) -> None:
-        raise InputError(f"{source.name} declares XML entities, which gprf does not expand; remove its DOCTYPE")
+        raise InputError(
+            f"{source.name} declares XML entities, which gprf does not expand; remove its DOCTYPE"
+        )
 
     parser.StartElementHandler, parser.EndElementHandler = opened, closed
     parser.EntityDeclHandler = parser.AttlistDeclHandler = refuse
@@ -57,7 +59,9 @@ def walk(
         parser.Parse(data, True)
     except expat.ExpatError as error:
         line = error.lineno + source.data.count(b"\n", 0, len(source.data) - len(data))
-        raise InputError(f"{source.name}, line {line}: not valid XML ({expat.ErrorString(error.code)})") from error
+        raise InputError(
+            f"{source.name}, line {line}: not valid XML ({expat.ErrorString(error.code)})"
+        ) from error
 
 
 class Collector:
@@ -80,5 +84,7 @@ class Collector:
         return table.drop(name for name in optional if table[name].null_count() == len(table))
 
     def _flush(self) -> None:
-        self._tables.append(pl.DataFrame({name: [row.get(name) for row in self._rows] for name in self._schema}, self._schema))
+        self._tables.append(
+            pl.DataFrame({name: [row.get(name) for row in self._rows] for name in self._schema}, self._schema)
+        )
         self._rows = []

@@ -70,7 +70,9 @@ class Recording:
         row = row if self._rows is None else int(self._rows[row])
         if self.first_line is None:
             return InputError(f"{self.path}, record {row + 1}: {problem}")
-        return InputError(f"{self.path}, {'row' if self.format == 'workbook' else 'line'} {row + self.first_line}: {problem}")
+        return InputError(
+            f"{self.path}, {'row' if self.format == 'workbook' else 'line'} {row + self.first_line}: {problem}"
+        )
 
 
 def quoted(value: object, most: int = 60) -> str:

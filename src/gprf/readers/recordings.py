@@ -15,11 +15,17 @@ def read(source, options):
     if isinstance(source, pl.DataFrame):
         table = source
     else:
-        table = pl.read_parquet(source) if str(source).endswith("parquet") else pl.read_csv(source, try_parse_dates=True)
+        table = (
+            pl.read_parquet(source)
+            if str(source).endswith("parquet")
+            else pl.read_csv(source, try_parse_dates=True)
+        )
     if "center_easting" in table.columns:
         names = [c for c in table.columns if c.startswith("classifications_")]
         kinds = pl.Series([n[16:] for n in names]).gather(table.select(names).to_numpy().argmax(1))
-        table = table.rename({"id": "track_id", "timestamp": "t", "center_easting": "x", "center_northing": "y"})
+        table = table.rename(
+            {"id": "track_id", "timestamp": "t", "center_easting": "x", "center_northing": "y"}
+        )
         table, space, dated = table.with_columns(kinds.alias("class")), Space("m", "up", 0.0), True
     time = "t" if "t" in table.columns else "frame"
     table = table.sort("track_id", time)

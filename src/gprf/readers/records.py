@@ -23,7 +23,9 @@ def is_json(source: Source) -> bool:
 
 def read_json(source: Source, options: Options) -> Recording:
     first, _, rest = source.data[: limits.MAX_LINE_BYTES].lstrip().partition(b"\n")
-    is_lines = first.startswith((b"//", b"#", b"```")) or (first.startswith(b"{") and first.rstrip(b" \t,").endswith(b"}") and rest.strip())
+    is_lines = first.startswith((b"//", b"#", b"```")) or (
+        first.startswith(b"{") and first.rstrip(b" \t,").endswith(b"}") and rest.strip()
+    )
     try:
         table = _lines(source) if is_lines else _document(load(source), source)
         if table.is_empty():
@@ -48,7 +50,11 @@ def _lines(source: Source) -> pl.DataFrame:
     except POLARS_ERRORS:
         # Python's parser takes the NaN that Python writes, and knows the line of a fault.
         lines = ((at, line.strip().rstrip(b",")) for at, line in enumerate(source.data.split(b"\n")))
-        kept = [_loads(line, source, at) for at, line in lines if line and not line.startswith((b"//", b"#", b"```"))]
+        kept = [
+            _loads(line, source, at)
+            for at, line in lines
+            if line and not line.startswith((b"//", b"#", b"```"))
+        ]
         return _document(kept[0] if len(kept) == 1 else kept, source)
 
 
@@ -56,7 +62,9 @@ def _loads(data: bytes, source: Source, lines_before: int) -> Any:
     try:
         return json.loads(data)
     except json.JSONDecodeError as error:
-        raise InputError(f"{source.name}, line {lines_before + error.lineno}: not valid JSON ({error.msg})") from error
+        raise InputError(
+            f"{source.name}, line {lines_before + error.lineno}: not valid JSON ({error.msg})"
+        ) from error
     except ValueError as error:
         raise InputError(f"{source.name} is not valid JSON") from error
 
@@ -66,14 +74,19 @@ def _document(value: Any, source: Source) -> pl.DataFrame:
         _check_width(len(value), source)
         if {"columns", "data"} <= value.keys():
             value = [dict(zip(value["columns"], row, strict=False)) for row in value["data"]]
-        elif all(isinstance(column, dict | list) and len(column) == len(next(iter(value.values()))) for column in value.values()):
+        elif all(
+            isinstance(column, dict | list) and len(column) == len(next(iter(value.values())))
+            for column in value.values()
+        ):
             # A list for each column, or pandas' default: an object for each, keyed by row.
             parts = {name: list(c.values()) if isinstance(c, dict) else c for name, c in value.items()}
             if len(parts) >= 4:
                 return pl.DataFrame(parts, strict=False)
     records = value if isinstance(value, list) else [value]
     if not all(isinstance(record, dict) for record in records):
-        raise NotTracksError(f'{source.name} is JSON, but not records such as {{"id": 1, "t": 0.0, "x": 3.2, "y": 4.1}}')
+        raise NotTracksError(
+            f'{source.name} is JSON, but not records such as {{"id": 1, "t": 0.0, "x": 3.2, "y": 4.1}}'
+        )
     _check_width(len({name for record in records for name in record}), source)
     return pl.DataFrame(records, infer_schema_length=None, strict=False)
 

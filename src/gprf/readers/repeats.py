@@ -17,7 +17,18 @@ _FAR = 3.0
 _COMMON = 0.2
 """Repeats on more than this share of the moments come from the way of recording, not from a slip."""
 _LEAST_CLASHES = 3
-_SOURCE_NAMES = ("source", "source_input", "file", "filename", "location", "scene", "run", "session", "day", "date")
+_SOURCE_NAMES = (
+    "source",
+    "source_input",
+    "file",
+    "filename",
+    "location",
+    "scene",
+    "run",
+    "session",
+    "day",
+    "date",
+)
 
 
 @dataclass(eq=False)
@@ -47,7 +58,9 @@ class Moments:
 
     @cached_property
     def spread(self) -> Floats:
-        return np.hypot(*(np.maximum.reduceat(self.xy, self.starts) - np.minimum.reduceat(self.xy, self.starts)).T)
+        return np.hypot(
+            *(np.maximum.reduceat(self.xy, self.starts) - np.minimum.reduceat(self.xy, self.starts)).T
+        )
 
     @cached_property
     def clashes(self) -> Mask:
@@ -101,7 +114,9 @@ def separate(moments: Moments, table: pl.DataFrame, order: Ints) -> tuple[pl.Ser
     track[order], t[order] = moments.track, moments.t
     candidates = [(_restarts(track, t), "where the rows start over")]
     if "t" in table.columns and "frame" in table.columns and not table["frame"].has_nulls():
-        candidates.append((_frame_origins(moments, table["frame"].to_numpy(), t, order), "the time of their frame 0"))
+        candidates.append(
+            (_frame_origins(moments, table["frame"].to_numpy(), t, order), "the time of their frame 0")
+        )
     for parts, reason in candidates:
         if parts is not None and settles(pl.Series(parts)):
             return "part " + pl.Series(parts + 1).cast(pl.String).str.zfill(len(str(parts.max() + 1))), reason
@@ -148,7 +163,12 @@ def finer_times(moments: Moments, frames: Floats | None, rows: Ints) -> Floats:
 
 
 def _times_from_frames(moments: Moments, frames: Floats) -> Floats | None:
-    ticks = pl.DataFrame({"t": moments.t, "frame": frames}).group_by("t").agg(first=pl.min("frame"), last=pl.max("frame")).sort("t")
+    ticks = (
+        pl.DataFrame({"t": moments.t, "frame": frames})
+        .group_by("t")
+        .agg(first=pl.min("frame"), last=pl.max("frame"))
+        .sort("t")
+    )
     t, first, last = (ticks[name].to_numpy().astype(float) for name in ticks.columns)
     if not (first[1:] > last[:-1]).all() or (first == last).all():
         return None
@@ -178,8 +198,12 @@ def best_of_each(moments: Moments) -> tuple[Mask, int]:
     if len(sure):
         after = np.searchsorted(sure, tied)
         sides = sure[np.clip([after - 1, after], 0, len(sure) - 1)]
-        weights = (moments.track[sides] == moments.track[tied]) / (np.abs(moments.t[sides] - moments.t[tied]) + 1e-9)
-        course = (moments.xy[sides] * weights[..., None]).sum(axis=0) / np.maximum(weights.sum(axis=0), 1e-300)[:, None]
+        weights = (moments.track[sides] == moments.track[tied]) / (
+            np.abs(moments.t[sides] - moments.t[tied]) + 1e-9
+        )
+        course = (moments.xy[sides] * weights[..., None]).sum(axis=0) / np.maximum(
+            weights.sum(axis=0), 1e-300
+        )[:, None]
     x, y = moments.xy[tied].T
     ranked = tied[np.lexsort((y, x, np.hypot(*(moments.xy[tied] - course).T), moments.of_point[tied]))]
     is_surplus = np.diff(moments.of_point[ranked]) == 0

@@ -25,7 +25,18 @@ _PACKINGS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 _ZIP, _OLD_WORKBOOK, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".ts", ".wmv"}
 # What spreadsheets save in: Unicode, and the Windows code pages with the most users.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_ENCODINGS = [
+    "utf_8",
+    "utf_16",
+    "utf_16_le",
+    "utf_16_be",
+    "utf_32",
+    "cp1252",
+    "cp1251",
+    "cp932",
+    "gb18030",
+    "cp949",
+]
 
 
 @dataclass
@@ -61,7 +72,9 @@ def as_text(data: bytes, name: str) -> bytes:
 
         match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
         if match is None:
-            raise NotTracksError(f"{name} is not text, Parquet or a workbook; docs/formats.md lists what gprf reads")
+            raise NotTracksError(
+                f"{name} is not text, Parquet or a workbook; docs/formats.md lists what gprf reads"
+            )
         if match.encoding != "utf_8" or match.bom:
             data = str(match).encode(errors="replace")
     if b"\r" in data:
@@ -89,7 +102,9 @@ def _read_file(path: Path) -> bytes:
         head = file.peek(12)
         is_video = head[4:8] == b"ftyp" or head[8:12] == b"AVI " or head.startswith(b"\x1a\x45\xdf\xa3")
         if is_video or path.suffix.lower() in _VIDEO_SUFFIXES:
-            raise NotTracksError(f"{path} is a video; make tracks from it with `gprf track {path} -o tracks.csv`")
+            raise NotTracksError(
+                f"{path} is a video; make tracks from it with `gprf track {path} -o tracks.csv`"
+            )
         if not path.is_file():
             return _read_stream(file, limits.MAX_BYTES, str(path))
     if path.stat().st_size > limits.MAX_BYTES:
@@ -111,7 +126,9 @@ def _unpack(data: bytes, name: str) -> bytes:
         if {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
             return data
         if len(members) != 1:
-            raise NotTracksError(f"{name} holds {len(members)} files; unpack it and name the file or the folder")
+            raise NotTracksError(
+                f"{name} holds {len(members)} files; unpack it and name the file or the folder"
+            )
         return archive.read(members[0])
 
 

@@ -29,7 +29,9 @@ def standardise(recording: Recording, options: Options, *, from_text: bool = Tru
     """
     table = recording.table
     has_units = len(table) > 0 and all(isinstance(v, str | None) for v in table.row(0))
-    roles = columns.require(table.columns, options, recording.path, table.row(0, named=True) if has_units else None)
+    roles = columns.require(
+        table.columns, options, recording.path, table.row(0, named=True) if has_units else None
+    )
     try:
         decimal = _drop_other_rows(recording, roles, options)
         made = _identity(recording, roles, from_text) | _time(recording, roles, options, decimal)
@@ -60,14 +62,20 @@ def _drop_other_rows(recording: Recording, roles: Roles, options: Options) -> De
     if pl.String in (table[x].dtype, table[y].dtype) or table[x].has_nulls():
         texts = [name for name, dtype in table.schema.items() if dtype == pl.String]
         rows = table.with_row_index("#").filter(
-            ~pl.col(name).str.contains(r"^[^\p{L}]*\d").fill_null(False) if name in texts else pl.col(name).is_null()
+            ~pl.col(name).str.contains(r"^[^\p{L}]*\d").fill_null(False)
+            if name in texts
+            else pl.col(name).is_null()
             for name in (x, y)
         )
         is_blank = pl.all_horizontal(
             pl.col(name).str.strip_chars().fill_null("") == "" if name in texts else pl.col(name).is_null()
             for name in table.columns
         )
-        is_timed = pl.col(when).str.contains(r"^\s*([+-]?\.?\d|\p{L}{3,9},? \d)") if when in texts else pl.col(when).is_not_null()
+        is_timed = (
+            pl.col(when).str.contains(r"^\s*([+-]?\.?\d|\p{L}{3,9},? \d)")
+            if when in texts
+            else pl.col(when).is_not_null()
+        )
         other, blank = np.zeros((2, len(table)), bool)
         other[rows.filter(~is_timed.fill_null(False))["#"].to_numpy()] = True
         blank[rows.filter(is_blank)["#"].to_numpy()] = True
@@ -85,7 +93,11 @@ def _drop_other_rows(recording: Recording, roles: Roles, options: Options) -> De
 
 def _identity(recording: Recording, roles: Roles, from_text: bool) -> dict[str, pl.Series]:
     column = recording.table[roles.id or ""]
-    return {"track_id": cells.ids_from_text(column) if from_text and column.dtype == pl.String else cells.ids(column)}
+    return {
+        "track_id": cells.ids_from_text(column)
+        if from_text and column.dtype == pl.String
+        else cells.ids(column)
+    }
 
 
 def _numbers(column: pl.Series, decimal: Decimal) -> pl.Series:
@@ -159,15 +171,25 @@ def _position(recording: Recording, roles: Roles, options: Options, decimal: Dec
         if layout != "point":
             unit, y_axis, north = "degrees" if layout == "degrees" else unit or "m", "up", 0.0
         if beside:
-            made |= {box: cells.numbers(table[name], decimal) for box, name in zip(BOX_COLUMNS, beside, strict=True)}
+            made |= {
+                box: cells.numbers(table[name], decimal)
+                for box, name in zip(BOX_COLUMNS, beside, strict=True)
+            }
             # A point outside its box is in other coordinates, such as the ground's.
-            if np.mean((made["x"].is_between(made["x_min"] - 1, made["x_max"] + 1)).fill_null(False).to_numpy()) > 0.9:
+            if (
+                np.mean(
+                    (made["x"].is_between(made["x_min"] - 1, made["x_max"] + 1)).fill_null(False).to_numpy()
+                )
+                > 0.9
+            ):
                 unit, y_axis = unit or "px", "down"
     else:
         anchor = options.anchor or recording.anchor
         made = _box(layout, [value.to_numpy() for value in values], anchor)
         unit, y_axis = unit or "px", "down"
-        recording.inferred.append(f"A box stands at its {'bottom centre' if anchor == 'bottom' else 'centre'} (--anchor).")
+        recording.inferred.append(
+            f"A box stands at its {'bottom centre' if anchor == 'bottom' else 'centre'} (--anchor)."
+        )
 
     # With a homography, the option gives the unit of the ground and not of these columns.
     unit = (options.unit if options.homography is None else None) or recording.unit or unit
@@ -192,7 +214,9 @@ def _box(layout: str | None, values: list[np.ndarray], anchor: str) -> dict[str,
             right, bottom = left + right, top + bottom
         point = ((left + right) / 2, np.maximum(top, bottom) if anchor == "bottom" else (top + bottom) / 2)
     names = ("x", "y", *BOX_COLUMNS)
-    return {name: pl.Series(name, v) for name, v in zip(names, (*point, left, top, right, bottom), strict=True)}
+    return {
+        name: pl.Series(name, v) for name, v in zip(names, (*point, left, top, right, bottom), strict=True)
+    }
 
 
 def _class(recording: Recording, roles: Roles) -> dict[str, pl.Series]:
@@ -201,9 +225,13 @@ def _class(recording: Recording, roles: Roles) -> dict[str, pl.Series]:
         kinds = table[roles.kind]
         # A format's reader that gives an Enum has named the classes itself.
         named = kinds.dtype == pl.Enum
-        return {"class": kinds.cast(pl.String) if named else cells.classes(kinds, dict(roles.convention.classes))}
+        return {
+            "class": kinds.cast(pl.String) if named else cells.classes(kinds, dict(roles.convention.classes))
+        }
     if len(roles.probabilities) > 1:
-        chances = np.column_stack([cells.numbers(table[name]).fill_null(0) for name in roles.probabilities.values()])
+        chances = np.column_stack(
+            [cells.numbers(table[name]).fill_null(0) for name in roles.probabilities.values()]
+        )
         recording.inferred.append("A point's class is the one with the highest probability.")
         likeliest = pl.Series(list(roles.probabilities))[chances.argmax(axis=1)]
         return {"class": likeliest.set(pl.Series(chances.max(axis=1) <= 0), None)}
@@ -228,7 +256,9 @@ def _drop_incomplete_rows(recording: Recording) -> None:
         off = (np.abs(latitude) > 90) | (longitude < -180) | (longitude > 360)
         if off.any() and off.mean() > 0.5:
             problem = "expected a longitude and a latitude. Give --unit if these are not degrees"
-            raise recording.fault(int(off.argmax()), f"the position is {longitude[off][0]:g}, {latitude[off][0]:g}; {problem}")
+            raise recording.fault(
+                int(off.argmax()), f"the position is {longitude[off][0]:g}, {latitude[off][0]:g}; {problem}"
+            )
         unfixed = (longitude == 0) & (latitude == 0)
         if unfixed.any() and np.median(np.hypot(longitude, latitude)) > 1:
             off |= unfixed

@@ -56,18 +56,32 @@ def read_workbook(source: Source, options: Options) -> Recording:
         _check_sheet_sizes(source)
         book = fastexcel.read_excel(source.data)
         if options.sheet is not None and options.sheet not in book.sheet_names:
-            raise InputError(f"{source.name} has no sheet {quoted(options.sheet)}; it has {listed(book.sheet_names)}")
+            raise InputError(
+                f"{source.name} has no sheet {quoted(options.sheet)}; it has {listed(book.sheet_names)}"
+            )
         sheets = {
             name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
             for name in ([options.sheet] if options.sheet else book.sheet_names)
         }
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
+    except (
+        fastexcel.FastExcelError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+        OSError,
+    ) as error:
         raise InputError(f"{source.name} is a damaged workbook, or is protected by a password") from error
-    heads = {name: [[cell or "" for cell in row] for row in sheet.head(HEAD_LINES).rows()] for name, sheet in sheets.items()}
+    heads = {
+        name: [[cell or "" for cell in row] for row in sheet.head(HEAD_LINES).rows()]
+        for name, sheet in sheets.items()
+    }
     headers = {name: -1 if options.columns else find_header(head, options) for name, head in heads.items()}
     found = {name: header for name, header in headers.items() if header is not None and len(sheets[name])}
     if len(found) > 1:
-        raise InputError(f"{source.name} has tracks on the sheets {listed(list(found))}; choose one with --sheet")
+        raise InputError(
+            f"{source.name} has tracks on the sheets {listed(list(found))}; choose one with --sheet"
+        )
     if not found:
         rows = [row for head in heads.values() for row in head]
         if (likeliest := likeliest_header(rows, options)) is not None:
@@ -75,7 +89,9 @@ def read_workbook(source: Source, options: Options) -> Recording:
         raise NotTracksError(f"{source.name} has no row that names columns; name them with --columns")
     ((name, header),) = found.items()
     table = sheets[name][header + 1 :]
-    names = heads[name][header] if header >= 0 else [*given_names(options), *[""] * table.width][: table.width]
+    names = (
+        heads[name][header] if header >= 0 else [*given_names(options), *[""] * table.width][: table.width]
+    )
     table.columns = unique_names(names)
     unused = [c.name for c, given in zip(table, names, strict=True) if not given and c.null_count() == len(c)]
     return Recording(source.name, table.drop(unused), "workbook", header + 2)
@@ -96,9 +112,16 @@ def flattened(table: pl.DataFrame, options: Options) -> pl.DataFrame:
             opened, parts = structs[0], structs[0].struct.unnest().get_columns()
         elif points:
             opened, items = points[0], points[0].arr.to_list() if points[0].dtype == pl.Array else points[0]
-            parts = [items.list.get(at, null_on_oob=True).alias(name) for at, name in enumerate(_LISTS[opened.name.lower()])]
+            parts = [
+                items.list.get(at, null_on_oob=True).alias(name)
+                for at, name in enumerate(_LISTS[opened.name.lower()])
+            ]
         elif records:
-            table = table.explode(max(records, key=lambda column: column.list.len().sum()).name, empty_as_null=False, keep_nulls=False)
+            table = table.explode(
+                max(records, key=lambda column: column.list.len().sum()).name,
+                empty_as_null=False,
+                keep_nulls=False,
+            )
             continue
         else:
             break
@@ -114,16 +137,22 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
     made = []
-    for name, (_, column) in zip(unique_names([str(name) for name in frame.columns]), frame.items(), strict=True):
+    for name, (_, column) in zip(
+        unique_names([str(name) for name in frame.columns]), frame.items(), strict=True
+    ):
         if zone := getattr(column.dtype, "tz", None):
-            instants = pl.Series(name, column.dt.tz_convert(None).dt.as_unit("us").to_numpy()).dt.replace_time_zone("UTC")
+            instants = pl.Series(
+                name, column.dt.tz_convert(None).dt.as_unit("us").to_numpy()
+            ).dt.replace_time_zone("UTC")
             made.append(instants.dt.convert_time_zone(str(zone)) if "/" in str(zone) else instants)
         elif column.dtype.kind in "mM":
             made.append(pl.Series(name, column.dt.as_unit("us").to_numpy()))
         elif column.dtype.kind in "biuf" and not hasattr(column.dtype, "na_value"):
             made.append(pl.Series(name, column.to_numpy(copy=True)))
         else:
-            made.append(pl.Series(name, column.astype(object).where(column.notna(), None).tolist(), strict=False))
+            made.append(
+                pl.Series(name, column.astype(object).where(column.notna(), None).tolist(), strict=False)
+            )
     return pl.DataFrame(made)
 
 
@@ -139,4 +168,6 @@ def _check_sheet_sizes(source: Source) -> None:
             last_row = re.match(rb'<row [^>]*?\br="(\d{1,9})"', sheet[max(0, sheet.rfind(b"<row ")) :][:200])
             widest = 16_384 if re.search(rb'<c r="[A-Z]{3}', sheet) else 90
             if last_row and int(last_row[1]) * widest > limits.MAX_SHEET_CELLS:
-                raise InputError(f"{source.name} has a sheet that spans more than {limits.MAX_SHEET_CELLS:,} cells, the limit")
+                raise InputError(
+                    f"{source.name} has a sheet that spans more than {limits.MAX_SHEET_CELLS:,} cells, the limit"
+                )

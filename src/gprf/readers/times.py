@@ -25,7 +25,13 @@ _OF_DAY = (
     r"(?i)^(?:1899-12-3[01][ T]|(?<days>\d+) days?,? )?"
     r"(?:(?<hours>\d+):)?(?<minutes>\d+):(?<seconds>\d\d(?:[.,]\d+)?) ?(?<half>[ap]m)?$"
 )
-_UNIT_NAMES = {"min": "minutes", "s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
+_UNIT_NAMES = {
+    "min": "minutes",
+    "s": "seconds",
+    "ms": "milliseconds",
+    "us": "microseconds",
+    "ns": "nanoseconds",
+}
 
 
 def read_times(
@@ -52,8 +58,18 @@ def read_times(
     elif cells.dtype == pl.Duration:
         times = cells.dt.total_microseconds() / 1e6
     elif cells.dtype == pl.Time or (is_text and first.str.strip_chars().str.contains(_OF_DAY).any()):
-        times = _on_days(_times_of_day(cells.cast(pl.String) if is_text else cells.dt.to_string("%T%.6f")), days, options, infer)
-    elif is_text and len(first) and cell.numbers(first, decimal).null_count() > len(first) / 2 and first.str.contains(r"\d").any():
+        times = _on_days(
+            _times_of_day(cells.cast(pl.String) if is_text else cells.dt.to_string("%T%.6f")),
+            days,
+            options,
+            infer,
+        )
+    elif (
+        is_text
+        and len(first)
+        and cell.numbers(first, decimal).null_count() > len(first) / 2
+        and first.str.contains(r"\d").any()
+    ):
         times = dates.parse(cells, options.date_order)
     else:
         values = cell.numbers(cells, decimal)
@@ -77,7 +93,10 @@ def start_of(options: Options) -> pl.Series:
 
 
 def _from_numbers(
-    values: pl.Series, unit: str | None, step: Callable[[pl.Series], float] | None, infer: Callable[[str], None]
+    values: pl.Series,
+    unit: str | None,
+    step: Callable[[pl.Series], float] | None,
+    infer: Callable[[str], None],
 ) -> pl.Series:
     array = values.to_numpy()
     if not np.isfinite(array.sum()):
@@ -102,7 +121,9 @@ def _from_numbers(
         if name != "t" and most >= _FRAME_MILLISECONDS[0] and not (array[:1000] % 1).any():
             usual_step = step(values)
             if _FRAME_MILLISECONDS[0] <= usual_step <= _FRAME_MILLISECONDS[1] and usual_step % 30:
-                infer(f'"{name}" rises in steps of {usual_step:g}, so it is taken as milliseconds (--time-unit).')
+                infer(
+                    f'"{name}" rises in steps of {usual_step:g}, so it is taken as milliseconds (--time-unit).'
+                )
                 unit = "ms"
     if unit is None and name != "t":
         infer(f'"{name}" is taken as seconds (--time-unit).')
@@ -132,17 +153,26 @@ def _times_of_day(cells: pl.Series) -> pl.Series:
     return values
 
 
-def _on_days(seconds: pl.Series, days: pl.Series | None, options: Options, infer: Callable[[str], None]) -> pl.Series:
+def _on_days(
+    seconds: pl.Series, days: pl.Series | None, options: Options, infer: Callable[[str], None]
+) -> pl.Series:
     if days is not None and days.dtype in (pl.String, pl.Date, pl.Datetime):
         midnights = dates.parse(days, options.date_order) if days.dtype == pl.String else days
         return as_dates(midnights.dt.date().dt.epoch("s") + seconds, None)
     moments = np.unique(seconds.drop_nulls().to_numpy())
-    if len(moments) > 1 and moments[0] < 600 and _DAY - 600 < moments[-1] < _DAY and np.diff(moments).max() > 3600:
+    if (
+        len(moments) > 1
+        and moments[0] < 600
+        and _DAY - 600 < moments[-1] < _DAY
+        and np.diff(moments).max() > 3600
+    ):
         infer("The times of day run past midnight.")
         seconds = seconds + (seconds <= moments[np.diff(moments).argmax()]) * _DAY
     if options.start is not None and len(moments) and moments[0] >= 600:
         start = start_of(options)[0]
-        if abs(moments[0] - (start.hour * 3600 + start.minute * 60)) < 600 or not (start.hour or start.minute):
+        if abs(moments[0] - (start.hour * 3600 + start.minute * 60)) < 600 or not (
+            start.hour or start.minute
+        ):
             infer("The times are times of day, on the day of --start.")
             return seconds - (start.hour * 3600 + start.minute * 60 + start.second)
     return seconds

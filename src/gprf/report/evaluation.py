@@ -67,7 +67,9 @@ def roc_curves(result: Evaluation) -> Figure:
 
 def similarity_matrices(result: Evaluation) -> Figure:
     """Fig. 10. Routes go by their numbers in the report's table."""
-    panels = [(m, name, values) for m, own in result.outcomes.items() for name, values in own.matrices.items()]
+    panels = [
+        (m, name, values) for m, own in result.outcomes.items() for name, values in own.matrices.items()
+    ]
     columns = min(3, len(panels))
     rows = -(-len(panels) // columns)
     figure = Figure(figsize=(4.2 * columns, 3.5 * rows), layout="constrained")
@@ -77,7 +79,9 @@ def similarity_matrices(result: Evaluation) -> Figure:
             values = values / values.max(axis=1, keepdims=True).clip(1e-300)
         axes = figure.add_subplot(rows, columns, place)
         extent = (-0.5, len(result.shown) - 0.5, len(values) + 0.5, 0.5)
-        axes.imshow(values, cmap="Blues", vmin=0, vmax=1, aspect="auto", extent=extent, interpolation="nearest")
+        axes.imshow(
+            values, cmap="Blues", vmin=0, vmax=1, aspect="auto", extent=extent, interpolation="nearest"
+        )
         ticks = np.arange(0, normal, -(-normal // 10))
         axes.set_xticks(ticks, [str(route + 1) for route in result.shown[ticks]])
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
@@ -100,5 +104,7 @@ def _chart(across: str, up: str) -> tuple[Figure, Axes]:
 def _commonest_mistakes(result: Evaluation, method: str) -> list[tuple[str, str, int]]:
     counts = result.confusion(method)
     np.fill_diagonal(counts, 0)
-    worst = zip(*np.unravel_index(np.argsort(-counts, axis=None, kind="stable")[:4], counts.shape), strict=True)
+    worst = zip(
+        *np.unravel_index(np.argsort(-counts, axis=None, kind="stable")[:4], counts.shape), strict=True
+    )
     return [(result.names[a], result.names[b], int(counts[a, b])) for a, b in worst if counts[a, b]]

@@ -12,7 +12,12 @@ from gprf.report.page import embed_figure, render
 
 EXAMPLES = 6
 """The most tracks that are drawn, each from another sequence where there are enough."""
-BADGES = {"interpolated": "bad", "partly interpolated": "warn", "not interpolated": "good", "inconclusive": ""}
+BADGES = {
+    "interpolated": "bad",
+    "partly interpolated": "warn",
+    "not interpolated": "good",
+    "inconclusive": "",
+}
 
 
 def write_report(audit: Audit, folder: PathLike) -> None:

@@ -56,7 +56,9 @@ def track(audit: Audit, at: int, number: int) -> Figure:
     if found.verdict in DRAWN:
         keyframes = times[found.is_keyframe[rows][stretch]]
         across = steps.get_xaxis_transform()
-        steps.vlines(keyframes, 0, 1, transform=across, color=GREEN, linewidth=0.6, label="keyframe", zorder=0)
+        steps.vlines(
+            keyframes, 0, 1, transform=across, color=GREEN, linewidth=0.6, label="keyframe", zorder=0
+        )
     steps.set_title("Move per frame", loc="left", fontsize=10)
     steps.set_xlabel("frame" if framed else "step of the track")
     steps.legend(ncols=3, frameon=False, loc="lower right", bbox_to_anchor=(1, 0.98), borderpad=0, fontsize=9)

@@ -2,8 +2,7 @@
 
 import polars as pl
 
-from gprf.flow.kinds import kind_of
-from gprf.flow.records import CYCLIST, PEDESTRIAN
+from gprf.kinds import CYCLIST, PEDESTRIAN, kind_of
 from gprf.space import Ints
 
 MOTOR, CYCLE, FOOT = range(3)

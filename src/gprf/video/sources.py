@@ -9,8 +9,33 @@ Source = str | os.PathLike[str]
 # One slash is enough, because pathlib makes one of two. Two letters at least: C:/ is a drive.
 _SCHEME = r"(?:rtsps?|rtmp[a-z]*|https?|srt|udp|tcp|rtp|[a-z][a-z0-9+]+(?=://)):[/\\]+"
 _SUFFIXES = frozenset(
-    ".264 .265 .3gp .asf .avi .dav .flv .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg "
-    ".mts .mxf .ogv .ts .webm .wmv".split()
+    [
+        ".264",
+        ".265",
+        ".3gp",
+        ".asf",
+        ".avi",
+        ".dav",
+        ".flv",
+        ".h264",
+        ".h265",
+        ".hevc",
+        ".m2ts",
+        ".m4v",
+        ".mjpeg",
+        ".mjpg",
+        ".mkv",
+        ".mov",
+        ".mp4",
+        ".mpeg",
+        ".mpg",
+        ".mts",
+        ".mxf",
+        ".ogv",
+        ".ts",
+        ".webm",
+        ".wmv",
+    ]
 )
 
 

@@ -22,7 +22,9 @@ def read_source(source: Source, options: Options) -> Recording:
         reader = _XML.get(format or "") or next((r for r in _XML.values() if root == r.ROOT), None)
         if reader is None or format not in (None, *_XML):
             wanted = f"--format {format}" if format else "CVAT, SUMO floating car data or GPX"
-            raise NotTracksError(f"{source.name} is XML that begins with <{root[:40]}>, which is not {wanted}")
+            raise NotTracksError(
+                f"{source.name} is XML that begins with <{root[:40]}>, which is not {wanted}"
+            )
         return reader.read(source)
     if format == "ottrk" or (format is None and ottrk.matches(source)):
         return ottrk.read(source)

@@ -12,7 +12,9 @@ _OTHER_SHAPES = ("polygon", "polyline", "ellipse", "cuboid", "mask", "skeleton")
 
 
 def read(source: Source) -> Recording:
-    shapes = markup.Collector(["track_id", "frame", *_CORNERS, "class", "keyframe", "outside", "occluded", "source"])
+    shapes = markup.Collector(
+        ["track_id", "frame", *_CORNERS, "class", "keyframe", "outside", "occluded", "source"]
+    )
     track: markup.Attributes = {}
     others, skeleton = 0, False
 
@@ -40,9 +42,15 @@ def read(source: Source) -> Recording:
         raise NotTracksError(
             f"{source.name} has no <track> of boxes or points; annotate in track mode and export as CVAT for video"
         )
-    table = table.with_columns(pl.col(name) == "1" for name in ("keyframe", "occluded") if name in table.columns)
-    recording = Recording(source.name, table, "CVAT", unit="px", y_axis="down", identities=True, standalone=True)
-    recording.leave_out((table["outside"] == "1").fill_null(False).to_numpy(), "marked as outside the picture")
+    table = table.with_columns(
+        pl.col(name) == "1" for name in ("keyframe", "occluded") if name in table.columns
+    )
+    recording = Recording(
+        source.name, table, "CVAT", unit="px", y_axis="down", identities=True, standalone=True
+    )
+    recording.leave_out(
+        (table["outside"] == "1").fill_null(False).to_numpy(), "marked as outside the picture"
+    )
     recording.table = recording.table.drop("outside")
     if table["x_min"].equals(table["x_max"]) and table["y_min"].equals(table["y_max"]):
         recording.table = recording.table.drop("x_max", "y_max").rename({"x_min": "x", "y_min": "y"})

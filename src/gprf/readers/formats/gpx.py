@@ -40,7 +40,9 @@ def read(source: Source) -> Recording:
     markup.walk(source, start, end)
     table = points.table(optional=["ele"])
     if table["time [utc]"].null_count() == len(table):
-        raise NotTracksError(f"{source.name} has no track points with times; a planned route or waypoints are not tracks")
+        raise NotTracksError(
+            f"{source.name} has no track points with times; a planned route or waypoints are not tracks"
+        )
     stem = Path(source.name).name.partition(".")[0]
     if not all(names) or len(set(names)) < len(names):
         names = [f"{name or stem} {number}" for number, name in enumerate(names, 1)]

@@ -21,7 +21,9 @@ def add_metadata(recording: Recording, source: Source) -> None:
     key = next((name for name in ("trackId", "id") if name in tracks.columns and name in table.columns), None)
     if key and "class" in tracks.columns and "class" not in table.columns:
         tracks = tracks.drop_nulls(key).unique(key, keep="first")
-        classes = table[key].replace_strict(tracks[key], tracks["class"], default=None, return_dtype=pl.String)
+        classes = table[key].replace_strict(
+            tracks[key], tracks["class"], default=None, return_dtype=pl.String
+        )
         recording.table = table.with_columns(classes.alias("class"))
         recording.inferred.append("The classes come from the tracksMeta file.")
 

@@ -29,7 +29,11 @@ def matches(text: Delimited) -> bool:
 
 
 def read(text: Delimited, options: Options) -> Recording:
-    rest = ["flag", "class", "visibility"] if text.width == 9 else ["confidence", "world_x", "world_y", "world_z"]
+    rest = (
+        ["flag", "class", "visibility"]
+        if text.width == 9
+        else ["confidence", "world_x", "world_y", "world_z"]
+    )
     names = ["frame", "track_id", *_BOX, *rest][: max(6, text.width)]
     kinds = dict.fromkeys(set(names) - {"frame", "track_id", "flag", "class"}, pl.Float64)
     recording = text.read(names, kinds, "MOT")
@@ -52,7 +56,9 @@ def _check_sizes(recording: Recording, text: Delimited) -> None:
     """Six numbers a row fit other layouts too, which the first rows may not have shown."""
     left, top, width, height = (cells.numbers(recording.table[name]).to_numpy() for name in _BOX)
     with np.errstate(all="ignore"):
-        are_corners = (width > left).all() and (height > top).all() and np.std(width - left) < np.std(width) / 2
+        are_corners = (
+            (width > left).all() and (height > top).all() and np.std(width - left) < np.std(width) / 2
+        )
     if are_corners or np.mean((width <= 0) | (height <= 0)) > 0.1:
         raise NotTracksError(
             f"{recording.path} has no header, and its fifth and sixth columns are not like MOT's width and height. "

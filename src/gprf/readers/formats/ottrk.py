@@ -24,10 +24,14 @@ def read(source: Source) -> Recording:
             "track-id": "track_id", "occurrence": "time [utc]", "frame": "frame", "x": x, "y": y, "w": "w", "h": "h",
             "class": "class", "confidence": "confidence", "interpolated-detection": "interpolated",
         }  # fmt: skip
-        table = pl.DataFrame({name: [row.get(key) for row in detections] for key, name in names.items()}, strict=False)
+        table = pl.DataFrame(
+            {name: [row.get(key) for row in detections] for key, name in names.items()}, strict=False
+        )
         if metadata.get("detection", {}).get("normalized_bbox"):
             video = metadata["video"]
-            table = table.with_columns(pl.col(x, "w") * float(video["width"]), pl.col(y, "h") * float(video["height"]))
+            table = table.with_columns(
+                pl.col(x, "w") * float(video["width"]), pl.col(y, "h") * float(video["height"])
+            )
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError, *POLARS_ERRORS) as error:
         raise InputError(
             f"{source.name} lacks the metadata or data.detections of an .ottrk file; an .otdet file needs tracking first"

@@ -25,7 +25,11 @@ def read(text: Delimited) -> Recording:
         recording.fps = float(rate[1].replace(",", ".")) or None
     if stated := re.search(r"\bx ?[/\[(](c?m)\b|\bin (c?m)\b|\bin (metre|meter)", comments):
         recording.unit = "cm" if "cm" in stated.groups() else "m"
-    elif "z" in names and isinstance(height := cells.numbers(recording.table["z"]).median(), float) and height > 0:
+    elif (
+        "z" in names
+        and isinstance(height := cells.numbers(recording.table["z"]).median(), float)
+        and height > 0
+    ):
         recording.unit = "cm" if height > _TALLEST_METRES else "m"
         recording.inferred.append(f"People are {height:g} tall, so the unit is {recording.unit} (--unit).")
     recording.standalone = True

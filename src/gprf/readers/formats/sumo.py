@@ -33,10 +33,14 @@ def read(source: Source) -> Recording:
     markup.walk(source, start)
     table = points.table(optional=_OPTIONAL)
     in_degrees = re.search(rb'<fcd-output\.geo value="true"', source.data[: 1 << 16])
-    recording = Recording(source.name, table, "SUMO", unit="degrees" if in_degrees else "m", y_axis="up", north=0.0)
+    recording = Recording(
+        source.name, table, "SUMO", unit="degrees" if in_degrees else "m", y_axis="up", north=0.0
+    )
     if shared := vehicles & persons:
         is_shared = pl.col("id").is_in(list(shared)) & pl.col("kind").is_not_null()
-        table = table.with_columns(id=pl.when(is_shared).then(pl.col("kind") + " " + pl.col("id")).otherwise("id"))
+        table = table.with_columns(
+            id=pl.when(is_shared).then(pl.col("kind") + " " + pl.col("id")).otherwise("id")
+        )
         recording.inferred.append('A person with the same id as a vehicle has "person" put before it.')
     recording.table = table.drop("kind")
     recording.identities = True
@@ -50,5 +54,11 @@ def merge_persons(recording: Recording) -> None:
         return
     for part in ("id", "x", "y", "type"):
         if f"person_{part}" in names:
-            both = pl.coalesce(pl.col(name).cast(pl.String) for name in (f"vehicle_{part}", f"person_{part}") if name in names)
-            recording.table = recording.table.with_columns(both.alias(f"vehicle_{part}")).drop(f"person_{part}")
+            both = pl.coalesce(
+                pl.col(name).cast(pl.String)
+                for name in (f"vehicle_{part}", f"person_{part}")
+                if name in names
+            )
+            recording.table = recording.table.with_columns(both.alias(f"vehicle_{part}")).drop(
+                f"person_{part}"
+            )

@@ -18,7 +18,11 @@ _ROW = re.compile(rb"\s*\d+( +(0|1|[01]\.\d+|\d(\.\d+)?e-\d+)){4,5}( +\d+)? *(\n
 
 def matches(text: Delimited) -> bool:
     shares = [value for row in text.sample for value in row[1:5]]
-    return 5 <= text.width <= 7 and all(v is not None and 0 <= v <= 1 for v in shares) and any(row[1] not in (0, 1) for row in text.sample)
+    return (
+        5 <= text.width <= 7
+        and all(v is not None and 0 <= v <= 1 for v in shares)
+        and any(row[1] not in (0, 1) for row in text.sample)
+    )
 
 
 def read(text: Delimited, options: Options) -> Recording:
@@ -60,7 +64,9 @@ def read_frames(paths: Sequence[Path]) -> list[Recording]:
         table = pl.DataFrame(rows, schema, orient="row")
         table = table.drop("confidence") if table["confidence"].null_count() == len(table) else table
         recording = Recording(str(paths[0].parent), table, "Ultralytics", name=video or None, standalone=True)
-        recording.inferred.append("Positions are shares of the picture's width and height, so shapes may be stretched.")
+        recording.inferred.append(
+            "Positions are shares of the picture's width and height, so shapes may be stretched."
+        )
         recordings.append(recording)
     return recordings
 
