@@ -14,6 +14,6 @@ def read_tracks(source: Any, **options: Any) -> "Tracks":
     The options are the fields of `gprf.readers.Options`; docs/formats.md describes them.
     """
     # Imported here, so that a command can show its options without loading polars.
-    from gprf.readers.recordings import read
+    from gprf.readers.inputs import read
 
     return read(source, Options(**options))
