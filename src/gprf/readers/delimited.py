@@ -66,6 +66,12 @@ class Delimited:
     def width(self) -> int:
         return len(self.sample[0]) if self.sample else 0
 
+    def all_rows(self) -> list[list[str]]:
+        try:
+            return list(csv.reader(io.StringIO(self.source.data.decode()), delimiter=self.separator))
+        except csv.Error as error:
+            raise InputError(f"{self.source.name} has a quotation mark that is not closed") from error
+
     def read(self, names: Sequence[str], kinds: Kinds, format: str, header: int | None = None) -> Recording:
         """The rows below the `header` line, or else from the first row of numbers."""
         start = self.first_data if header is None else header + 1

@@ -1,18 +1,14 @@
-"""Tables that are not text: frames, Parquet files and workbooks."""
+"""Tables that are not text: frames and Parquet files."""
 
-import io
-import re
-import zipfile
-import zlib
 from typing import Any
 
 import polars as pl
 
 from gprf.errors import InputError
 from gprf.readers import columns, limits
-from gprf.readers.delimited import HEAD_LINES, find_header, given_names, likeliest_header, unique_names
+from gprf.readers.delimited import given_names, unique_names
 from gprf.readers.options import Options
-from gprf.readers.recording import NotTracksError, Recording, listed, quoted
+from gprf.readers.recording import Recording
 from gprf.readers.source import Source
 
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
@@ -47,54 +43,6 @@ def read_parquet(source: Source, options: Options) -> Recording:
         return Recording(source.name, flattened(file.collect(), options), "parquet")
     except (*POLARS_ERRORS, OSError) as error:
         raise InputError(f"{source.name} is a damaged Parquet file, or is cut short") from error
-
-
-def read_workbook(source: Source, options: Options) -> Recording:
-    import fastexcel
-
-    try:
-        _check_sheet_sizes(source)
-        book = fastexcel.read_excel(source.data)
-        if options.sheet is not None and options.sheet not in book.sheet_names:
-            raise InputError(
-                f"{source.name} has no sheet {quoted(options.sheet)}; it has {listed(book.sheet_names)}"
-            )
-        sheets = {
-            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            for name in ([options.sheet] if options.sheet else book.sheet_names)
-        }
-    except (
-        fastexcel.FastExcelError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-        OSError,
-    ) as error:
-        raise InputError(f"{source.name} is a damaged workbook, or is protected by a password") from error
-    heads = {
-        name: [[cell or "" for cell in row] for row in sheet.head(HEAD_LINES).rows()]
-        for name, sheet in sheets.items()
-    }
-    headers = {name: -1 if options.columns else find_header(head, options) for name, head in heads.items()}
-    found = {name: header for name, header in headers.items() if header is not None and len(sheets[name])}
-    if len(found) > 1:
-        raise InputError(
-            f"{source.name} has tracks on the sheets {listed(list(found))}; choose one with --sheet"
-        )
-    if not found:
-        rows = [row for head in heads.values() for row in head]
-        if (likeliest := likeliest_header(rows, options)) is not None:
-            columns.require(rows[likeliest], options, source.name)
-        raise NotTracksError(f"{source.name} has no row that names columns; name them with --columns")
-    ((name, header),) = found.items()
-    table = sheets[name][header + 1 :]
-    names = (
-        heads[name][header] if header >= 0 else [*given_names(options), *[""] * table.width][: table.width]
-    )
-    table.columns = unique_names(names)
-    unused = [c.name for c, given in zip(table, names, strict=True) if not given and c.null_count() == len(c)]
-    return Recording(source.name, table.drop(unused), "workbook", header + 2)
 
 
 def flattened(table: pl.DataFrame, options: Options) -> pl.DataFrame:
@@ -154,20 +102,3 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
                 pl.Series(name, column.astype(object).where(column.notna(), None).tolist(), strict=False)
             )
     return pl.DataFrame(made)
-
-
-def _check_sheet_sizes(source: Source) -> None:
-    if not source.data.startswith(b"PK"):
-        return
-    with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
-        for member in archive.namelist():
-            if "worksheets/" not in member:
-                continue
-            sheet = archive.read(member)
-            # The sheet's own statement of its size is optional, and counts cells that are only formatted.
-            last_row = re.match(rb'<row [^>]*?\br="(\d{1,9})"', sheet[max(0, sheet.rfind(b"<row ")) :][:200])
-            widest = 16_384 if re.search(rb'<c r="[A-Z]{3}', sheet) else 90
-            if last_row and int(last_row[1]) * widest > limits.MAX_SHEET_CELLS:
-                raise InputError(
-                    f"{source.name} has a sheet that spans more than {limits.MAX_SHEET_CELLS:,} cells, the limit"
-                )

@@ -1,6 +1,6 @@
 """A small reader for each format, and the choice among them by a file's content."""
 
-from gprf.readers import delimited, markup, records, tables
+from gprf.readers import delimited, markup, records, sheets, tables
 from gprf.readers.delimited import Delimited
 from gprf.readers.formats import cvat, gpx, ind, kitti, mot, obsmat, ottrk, petrack, sdd, sumo, ultralytics
 from gprf.readers.options import Options
@@ -17,7 +17,7 @@ def read_source(source: Source, options: Options) -> Recording:
     if source.kind == "parquet":
         return tables.read_parquet(source, options)
     if source.kind == "workbook":
-        return tables.read_workbook(source, options)
+        return sheets.read_workbook(source, options)
     if (root := markup.root_of(source)) is not None:
         reader = _XML.get(format or "") or next((r for r in _XML.values() if root == r.ROOT), None)
         if reader is None or format not in (None, *_XML):
