@@ -8,6 +8,7 @@ from gprf.video.options import Filming, check_annotation, require_extra
 from gprf.video.sources import Source, hide_passwords, is_url, is_video, public_name
 
 if TYPE_CHECKING:
+    from gprf.analysis import Analysis
     from gprf.tracks import Tracks
     from gprf.video.feed import Feed
 
@@ -59,10 +60,13 @@ def still(video: Source) -> bytes:
         return as_jpeg(empty_scene(opened))
 
 
-def annotate(video: Source, tracks: "Tracks", output: Source, **options: Any) -> None:
-    """Write `video` with its `tracks` drawn in. With `scene=`, also routes, predictions and alerts."""
+def annotate(video: Source, tracks: "Tracks", output: Source, analysis: "Analysis | None" = None) -> None:
+    """Write `video` to the MP4 file `output`, with the `tracks` that `track_video` found in it.
+
+    With the `analysis` of those tracks, they are coloured by route, and forecasts and alerts are shown.
+    """
     require_extra()
     check_annotation([video], output)
     from gprf.video.annotation import write
 
-    write(video, tracks, output, **options)
+    write(video, tracks, output, analysis)

@@ -133,7 +133,11 @@ class Video:
 
     def picture(self, raw: av.VideoFrame, shrink: int = 1) -> Picture:
         """The frame upright, at the first frame's size divided by `shrink`."""
-        width, height = (max(1, side // shrink) for side in (self._first.width, self._first.height))
+        return self.resized(raw, (max(1, self.width // shrink), max(1, self.height // shrink)))
+
+    def resized(self, raw: av.VideoFrame, size: tuple[int, int]) -> Picture:
+        """The frame upright, at this width and height."""
+        width, height = size[::-1] if self._turns % 2 else size
         converted = self._reformatter.reformat(raw, width, height, "bgr24", interpolation="AREA", threads=1)
         return np.ascontiguousarray(np.rot90(converted.to_ndarray(), self._turns), np.uint8)
 
