@@ -1,10 +1,12 @@
 """Zero-mean Gaussian process regression with a squared-exponential ARD kernel."""
 
+import math
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Self
 
+import numba
 import numpy as np
 import numpy.typing as npt
 from scipy.linalg import blas, lapack
@@ -22,6 +24,11 @@ _STARTS = ((0.1, 0.03), (0.3, 0.03), (0.3, 0.3), (1.0, 0.3))
 # Below this the kernel is zero to working precision, and subnormal numbers would slow every later step.
 _LEAST_EXPONENT = -60.0
 _BLOCK_ENTRIES = 1 << 15
+_LEAST_SINGLE_NOISE = 1e-4
+# Single precision works on this many points at once, and sums this many terms in registers.
+_LANES, _UNROLLED = 192, 6
+# The Taylor series of 2 ** x, highest power first: seven digits from -0.5 to 0.5.
+_POWER_SERIES = tuple(np.float32(math.log(2) ** k / math.factorial(k)) for k in range(6, -1, -1))
 
 
 @dataclass(frozen=True)
@@ -72,24 +79,22 @@ class GaussianProcess:
     def predict(self, x: Floats, *, single: bool = False) -> tuple[Floats, Floats]:
         """Posterior mean and variance of the latent function; add the noise for a new observation.
 
-        `single` precision takes half the time, and keeps five digits unless the noise is tiny.
+        `single` precision is several times as fast, and keeps four digits or more. It is not used where
+        the noise is so small that this would show in a new observation's variance.
         """
-        x = np.asarray(x, float).reshape(-1, self.x.shape[1])
-        signal = self.hyperparameters.signal_variance
-        alpha, whitener = self._single if single else (self._alpha * signal, self._inverse_factor * signal)
-        times_triangle = blas.strmm if single else blas.dtrmm
-        least = _LEAST_EXPONENT / 2 if single else _LEAST_EXPONENT
-        mean, explained = np.empty(len(x)), np.empty(len(x))
-        asked = self._expand(x)
-        step = max(64, _BLOCK_ENTRIES // len(self.x))
-        for start in range(0, len(x), step):
-            block = slice(start, start + step)
-            cross = (self._expanded @ asked[:, block]).astype(alpha.dtype, copy=False)
-            np.exp(cross.clip(least, 0.0, out=cross), out=cross)
-            mean[block] = alpha @ cross
-            whitened = times_triangle(1.0, whitener, cross.T, side=1, lower=1, trans_a=1, overwrite_b=1)
-            explained[block] = np.einsum("ij,ij->i", whitened, whitened)
-        return mean, np.maximum(signal - explained, 0.0)
+        x = np.ascontiguousarray(x, float).reshape(-1, self.x.shape[1])
+        if single and self._single is not None:
+            mean, explained = _predict_single(x, *self._single)
+        else:
+            mean, explained = np.empty((2, len(x)))
+            step = max(64, _BLOCK_ENTRIES // len(self.x))
+            for start in range(0, len(x), step):
+                block = slice(start, start + step)
+                cross = kernel(x[block], self.x, self.hyperparameters)
+                mean[block] = cross @ self._alpha
+                whitened = blas.dtrmm(1.0, self._inverse_factor, cross.T, lower=1, overwrite_b=1)
+                explained[block] = np.einsum("ij,ij->j", whitened, whitened)
+        return mean, np.maximum(self.hyperparameters.signal_variance - explained, 0.0)
 
     def log_marginal_likelihood(self) -> tuple[float, Floats]:
         """Its value, and its gradient with respect to `hyperparameters.to_log()`."""
@@ -106,27 +111,21 @@ class GaussianProcess:
         by_length = row_sums @ scaled**2 - (scaled * (slope @ scaled)).sum(axis=0)
         return float(value), np.array([0.5 * row_sums.sum(), *by_length, by_noise])
 
-    def _expand(self, x: Floats) -> Floats:
-        """A column (b, -|b|^2 / 2, 1) for each row of `x`, where b is that row in length scales."""
-        columns = np.ones((x.shape[1] + 2, len(x)))
-        scaled = np.subtract(x.T, self.x[0, :, None], out=columns[:-2])
-        scaled /= np.array(self.hyperparameters.length_scales)[:, None]
-        columns[-2] = -0.5 * np.einsum("ij,ij->j", scaled, scaled)
-        return columns
-
     @cached_property
-    def _expanded(self) -> Floats:
-        """Rows (a, 1, -|a|^2 / 2), so that one matrix product gives every exponent -|a - b|^2 / 2."""
-        columns = self._expand(self.x)
-        columns[-2:] = columns[[-1, -2]]
-        return np.ascontiguousarray(columns.T)
-
-    @cached_property
-    def _single(self) -> tuple[np.ndarray, np.ndarray]:
+    def _single(self) -> tuple[np.ndarray, ...] | None:
+        """The arguments of `_predict_single`, padded with points that count for nothing."""
         signal = self.hyperparameters.signal_variance
+        if self.hyperparameters.noise_variance / self.weights.max() < _LEAST_SINGLE_NOISE * signal:
+            return None
+        origin = self.x.mean(axis=0)
+        scale = np.sqrt(0.5 / np.log(2)) / np.array(self.hyperparameters.length_scales)
         whitener = self._inverse_factor * signal
-        whitener[abs(whitener) < 1e-12 * whitener.max()] = 0.0
-        return (self._alpha * signal).astype(np.float32), whitener.astype(np.float32, order="F")
+        # Their products would be subnormal, and slow.
+        whitener[abs(whitener) < 1e-9 * whitener.max()] = 0.0
+        extra = (0, -len(self.y) % _UNROLLED)
+        known = np.pad((self.x - origin) * scale, (extra, (0, 0)))
+        arrays = known, np.pad(self._alpha * signal, extra), np.pad(whitener, extra)
+        return origin, scale, *(array.astype(np.float32, order="C") for array in arrays)
 
 
 def fit(
@@ -189,3 +188,61 @@ def _as_data(x: Floats, y: Floats, weights: Floats | None) -> tuple[Floats, Floa
     y = np.asarray(y, float)
     x = np.asarray(x, float).reshape(len(y), -1)
     return x, y, np.ones(len(y)) if weights is None else np.asarray(weights, float)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _predict_single(
+    x: Floats, origin: Floats, scale: Floats, known: np.ndarray, alpha: np.ndarray, whitener: np.ndarray
+) -> tuple[Floats, Floats]:
+    """The mean and the explained variance. In the units of `scale`, the kernel is 2 ** -(distance ** 2).
+
+    Each innermost loop runs over the points asked for, so that it compiles to vector instructions.
+    """
+    mean, explained = np.empty(len(x)), np.empty(len(x))
+    asked, cross = np.empty((len(scale), _LANES), np.float32), np.empty((len(known), _LANES), np.float32)
+    total, squares = np.empty(_LANES, np.float32), np.empty(_LANES, np.float32)
+    upper, lower = np.empty(_LANES, np.float32), np.empty(_LANES, np.float32)
+    for start in range(0, len(x), _LANES):
+        count = min(_LANES, len(x) - start)
+        for p in range(count):
+            total[p] = squares[p] = 0
+            for axis in range(len(scale)):
+                asked[axis, p] = min(max((x[start + p, axis] - origin[axis]) * scale[axis], -1e9), 1e9)
+        for i in range(len(known)):
+            for p in range(count):
+                cross[i, p] = 0
+            for axis in range(len(scale)):
+                for p in range(count):
+                    gap = asked[axis, p] - known[i, axis]
+                    cross[i, p] += gap * gap
+            for p in range(count):
+                cross[i, p] = _half_to_the(cross[i, p])
+                total[p] += alpha[i] * cross[i, p]
+        # Two rows of the triangle at a time.
+        for i in range(0, len(known), 2):
+            for p in range(count):
+                upper[p] = lower[p] = 0
+            for first in range(0, i + 2, _UNROLLED):
+                above, below, terms = whitener[i, first:], whitener[i + 1, first:], cross[first:]
+                for p in range(count):
+                    one, other = upper[p], lower[p]
+                    for j in range(_UNROLLED):
+                        one += above[j] * terms[j, p]
+                        other += below[j] * terms[j, p]
+                    upper[p], lower[p] = one, other
+            for p in range(count):
+                squares[p] += upper[p] * upper[p] + lower[p] * lower[p]
+        for p in range(count):
+            mean[start + p], explained[start + p] = total[p], squares[p]
+    return mean, explained
+
+
+@numba.njit(inline="always", fastmath=True)
+def _half_to_the(power: np.float32) -> np.float32:
+    """Unlike the C library's exp, this can be vectorised. The whole part goes into the exponent's bits."""
+    power = min(power, np.float32(30))
+    whole = np.int32(power + np.float32(0.5))
+    rest, value = np.float32(whole) - power, np.float32(0)
+    for k in range(len(_POWER_SERIES)):
+        value = value * rest + _POWER_SERIES[k]
+    return value * np.int32((127 - whole) << 23).view(np.float32)

@@ -79,3 +79,19 @@ def test_length_bounds_hold():
     lengths = fit(x, y, length_bounds=([3, 1, 1], 5)).hyperparameters.length_scales
     assert lengths[0] >= 3 - 1e-9
     assert max(lengths) <= 5 + 1e-9
+
+
+@pytest.mark.parametrize("n", [1, 7, 72])
+@pytest.mark.parametrize("inputs", [1, 3])
+def test_single_precision_keeps_four_digits(n, inputs):
+    x, y = sample(n)
+    hyper = Hyperparameters(1.7, HYPER.length_scales[-inputs:], 0.05)
+    process = GaussianProcess(x[:, -inputs:], y, hyper)
+    asked = np.vstack([sample(401, seed=2)[0], x, np.full((1, 3), 1e200)])[:, -inputs:]
+    np.testing.assert_allclose(process.predict(asked, single=True), process.predict(asked), atol=2e-4, rtol=0)
+
+
+def test_tiny_noise_is_not_lost_to_single_precision():
+    x, y = sample()
+    process = GaussianProcess(x, y, Hyperparameters(1.7, HYPER.length_scales, 1e-8))
+    np.testing.assert_allclose(process.predict(x, single=True)[1], 1e-8, rtol=0.01)
