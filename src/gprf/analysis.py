@@ -23,7 +23,7 @@ from gprf.traffic.motion import Outlines, norm
 from gprf.traffic.naming import checked_north, oriented
 from gprf.traffic.repair import Repair, repair
 from gprf.traffic.survey import offset_from
-from gprf.traffic.trips import trips_table
+from gprf.traffic.trips import fitting_routes, trips_table
 
 if TYPE_CHECKING:
     from gprf.traffic.compare import Comparison
@@ -163,20 +163,12 @@ def _teachers(repaired: Repair, label: str | None) -> Tracks:
 
 
 def _routes(scene: Scene, repaired: Repair, scores: pl.DataFrame, found: Assignment) -> pl.Series:
-    """Each trip's likeliest route. A discovered route of another movement is no route of its."""
+    """Each trip's likeliest route."""
     routes = scores["route"].gather(repaired.pieces.track[repaired.first_piece])
     changed = np.flatnonzero(repaired.repaired)
     if len(changed):
         routes = routes.scatter(changed, scene.score(repaired.take(changed))["route"])
-    layout = scene.layout
-    if not layout.discovered:
-        return routes
-    made = pl.Series([*(movement.name for movement in layout.movements), None], dtype=pl.String)
-    made = made.gather(found.movement)
-    fitting = [f"{r}\n{m}" for r, m in zip(layout.route_names, layout.route_movements, strict=True)]
-    free = [r for r, m in zip(layout.route_names, layout.route_movements, strict=True) if m is None]
-    agrees = made.is_null() | routes.is_in(free) | (routes + "\n" + made).is_in(fitting)
-    return pl.select(pl.when(agrees).then(routes)).to_series()
+    return fitting_routes(scene.layout, routes, found)
 
 
 def _alerts(scene: Scene, repaired: Repair, trips: pl.DataFrame) -> pl.DataFrame:

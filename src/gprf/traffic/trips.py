@@ -5,6 +5,7 @@ import polars as pl
 
 from gprf.space import Floats
 from gprf.traffic.assignment import Assignment, Movements
+from gprf.traffic.layout import Layout
 from gprf.traffic.motion import Outlines, norm
 from gprf.traffic.repair import Repair
 
@@ -55,6 +56,18 @@ def trips_table(
         (counted & pl.col("reason").is_not_null()).alias("doubtful"),
         "reason",
     )
+
+
+def fitting_routes(layout: Layout, routes: pl.Series, found: Assignment) -> pl.Series:
+    """The trips' routes, less each discovered route that belongs to another movement than its trip's."""
+    if not layout.discovered:
+        return routes
+    made = pl.Series([*(movement.name for movement in layout.movements), None], dtype=pl.String)
+    made = made.gather(found.movement)
+    fitting = [f"{r}\n{m}" for r, m in zip(layout.route_names, layout.route_movements, strict=True)]
+    free = [r for r, m in zip(layout.route_names, layout.route_movements, strict=True) if m is None]
+    agrees = made.is_null() | routes.is_in(free) | (routes + "\n" + made).is_in(fitting)
+    return pl.select(pl.when(agrees).then(routes)).to_series()
 
 
 def _members(repair: Repair) -> pl.DataFrame:

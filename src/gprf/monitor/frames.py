@@ -1,0 +1,124 @@
+"""What callers pass for one frame, checked and put on the scene's clock and ground."""
+
+from collections.abc import Hashable
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal, NamedTuple
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from gprf.clock import Clock
+from gprf.errors import InputError
+from gprf.space import Floats, Space
+
+Anchor = Literal["bottom", "centre"]
+LARGEST = 1e15
+"""As for files: past this, a number is a tool's mark for no value."""
+_DATES = (-4.1e9, 8.2e9)
+
+
+class Frame(NamedTuple):
+    t: float
+    ids: list[Hashable]
+    xy: Floats
+    classes: list[Any] | None
+
+    def only(self, kept: np.ndarray) -> "Frame":
+        rows = np.flatnonzero(kept).tolist()
+        classes = None if self.classes is None else [self.classes[row] for row in rows]
+        return Frame(self.t, [self.ids[row] for row in rows], self.xy[rows], classes)
+
+
+def seconds_of(t: Any, scene: Clock) -> tuple[float, Clock | None]:
+    """The time as a number, and for a date-time the clock that shows it as it was given."""
+    if isinstance(t, np.datetime64 | np.timedelta64):
+        t = t.astype(f"{t.dtype.char}8[us]").item()
+    if isinstance(t, datetime | timedelta):
+        if scene.unit != "s":
+            raise InputError(f"t is {t}, but the scene counts time in frames; give the frame's number")
+        if isinstance(t, timedelta):
+            return t.total_seconds(), None
+        if t.tzinfo is None:
+            zone = ZoneInfo(scene.time_zone) if scene.time_zone else UTC
+            seconds, clock = t.replace(tzinfo=zone).timestamp(), Clock("s", True, scene.time_zone)
+        else:
+            name = getattr(t.tzinfo, "key", "UTC")
+            seconds, clock = (
+                t.timestamp(),
+                Clock("s", True, scene.time_zone or name if name == "UTC" else name),
+            )
+        if not _DATES[0] < seconds < _DATES[1]:
+            raise InputError(f"t is {t}; expected a date from 1841 to 2228")
+        return seconds, clock
+    try:
+        seconds = float(t)
+    except (TypeError, ValueError, OverflowError):
+        seconds = np.nan
+    if not abs(seconds) < LARGEST:
+        raise InputError(f"t is {str(t)[:40]}; expected seconds, a frame number or a datetime")
+    return seconds, None
+
+
+def frame_of(t: float, ids: Any, xy: Any, classes: Any, anchor: Anchor) -> Frame:
+    """From ids with points or boxes, or from supervision's `Detections` in place of `ids`."""
+    if hasattr(ids, "tracker_id"):
+        if ids.tracker_id is None and len(ids):
+            raise InputError("the detections have no tracker_id; pass them through a tracker first")
+        classes = ids.data.get("class_name", ids.class_id) if classes is None else classes
+        ids, xy = () if ids.tracker_id is None else ids.tracker_id, ids.xyxy
+    elif xy is None:
+        raise InputError("the positions are missing; call update(t, ids, xy) or update(t, detections)")
+    ids = _listed(ids, "ids")
+    try:
+        xy = np.asarray(xy, dtype=float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError("xy holds text or rows of unequal length; expected x and y for each id") from error
+    if not ids and not xy.size:
+        return Frame(t, ids, np.empty((0, 2)), None)
+    if xy.shape == (len(ids), 4):
+        low = np.maximum(xy[:, 1], xy[:, 3]) if anchor == "bottom" else (xy[:, 1] + xy[:, 3]) / 2
+        xy = np.column_stack([(xy[:, 0] + xy[:, 2]) / 2, low])
+    elif xy.shape != (len(ids), 2):
+        raise InputError(
+            f"there are {len(ids):,} ids, but xy has the shape {xy.shape}; "
+            "expected a row for each id, of x and y or of a box's left, top, right and bottom"
+        )
+    if classes is not None and len(classes := _listed(classes, "classes")) != len(ids):
+        raise InputError(f"there are {len(ids):,} ids but {len(classes):,} classes; expected one for each")
+    return Frame(t, ids, xy, classes)
+
+
+def on_ground(frame: Frame, space: Space) -> Frame:
+    """Without the points that have no position there."""
+    xy = frame.xy
+    if space.origin is None and space.homography is None:
+        return (
+            frame if np.abs(xy).max(initial=0) < LARGEST else frame.only((np.abs(xy) < LARGEST).all(axis=1))
+        )
+    with np.errstate(all="ignore"):
+        ground = space.to_ground(xy)
+        valid = (np.abs(ground) < LARGEST).all(axis=1)
+        if space.homography is not None:
+            valid &= xy @ space.homography[6:8] + space.homography[8] > 0  # on this side of the horizon
+        elif space.origin is not None and np.hypot(*space.origin) > 1:
+            valid &= xy.any(axis=1)  # receivers write 0, 0 for no fix
+    frame = frame._replace(xy=ground)
+    return frame if valid.all() else frame.only(valid)
+
+
+def _listed(values: Any, name: str) -> list[Any]:
+    """As Python's own numbers and text."""
+    if isinstance(values, list | tuple) and not (values and isinstance(values[0], np.generic)):
+        listed = list(values)
+    else:
+        array = np.asarray(list(values) if isinstance(values, type({}.keys())) else values)
+        if array.ndim != 1:
+            raise InputError(f"{name} has the shape {array.shape}; expected a list with one for each object")
+        listed = array.tolist()
+        if array.dtype != object:
+            return listed
+    try:
+        hash(tuple(listed))
+    except TypeError as error:
+        raise InputError(f"{name} holds lists; expected a number or text for each object") from error
+    return listed

@@ -1,0 +1,83 @@
+"""The table of live tracks."""
+
+import numpy as np
+import polars as pl
+
+from gprf.clock import Clock
+from gprf.flow import records as r
+from gprf.flow.follower import Follower
+from gprf.flow.memory import motion_at
+from gprf.flow.model import is_near
+from gprf.monitor.roster import POINTS, Roster
+from gprf.scene import Scene
+from gprf.space import Floats, Ints
+
+
+def state_table(
+    scene: Scene,
+    roster: Roster,
+    follower: Follower,
+    slots: Ints,
+    horizons: Floats,
+    clock: Clock,
+    false_alarm_rate: float,
+) -> pl.DataFrame:
+    flow, scale = scene.flow, scene.flow.scale
+    records, evidence, places = follower.conclude(slots)
+    offsets, t, xy, _ = roster.gather(slots, POINTS // 4)
+    newest = offsets[1:] - 1
+    motion = motion_at(t / scale.beat, xy / scale.step, offsets[:-1], newest, scale.noise)
+    futures = scene.forecaster.futures(records, evidence, places, motion, horizons / scale.beat)
+
+    if scene.paper is None:
+        chances, near = flow.route_probabilities(records, evidence, partial=True), is_near(evidence)
+        verdicts = _flow_verdicts(scene, records, false_alarm_rate)
+    else:
+        chances, verdicts = _paper_verdicts(scene, roster, slots)
+        near = np.ones(len(slots), bool)
+    chances, far = scene.by_name(chances), np.flatnonzero(~near)
+    position = scene.space.from_ground(xy[newest])
+    ids = [roster.ids[slot] for slot in slots]
+    return pl.DataFrame(
+        {
+            "track_id": pl.Series(ids, strict=False, dtype=None if ids else pl.Int64),
+            "t": clock.show(t[newest]),
+            "x": position[:, 0],
+            "y": position[:, 1],
+            "class": roster.named(roster.commonest_classes(slots)),
+            "route": pl.Series(scene.routes).gather(chances.argmax(axis=1)).scatter(far, None),
+            "probability": pl.Series(chances.max(axis=1)).scatter(far, None),
+            **verdicts,
+            "probabilities": pl.DataFrame(dict(zip(scene.routes, chances.T, strict=True))).to_struct(),
+            "forecast": _by_track(scene.futures_table(futures, horizons), futures.track),
+        }
+    )
+
+
+def _flow_verdicts(scene: Scene, records: np.ndarray, false_alarm_rate: float) -> dict[str, pl.Series]:
+    """How odd each track is now, so that one that has recovered is ordinary again."""
+    score, oddest, value = scene.flow.strangeness.judge(records, "now")
+    value = np.where(oddest == r.STOPPED, records["t"] - records["anchor_t"], value)
+    anomalous = score > -np.log10(false_alarm_rate)
+    sentence = scene.flow.wording.sentence
+    reasons = [sentence(oddest[row], value[row]) if odd else None for row, odd in enumerate(anomalous)]
+    return {
+        "anomaly_score": pl.Series(score),
+        "anomalous": pl.Series(anomalous),
+        "reason": pl.Series(reasons, dtype=pl.String),
+    }
+
+
+def _paper_verdicts(scene: Scene, roster: Roster, slots: Ints) -> tuple[Floats, dict[str, pl.Series]]:
+    assert scene.paper is not None
+    chances, (normality, score) = np.empty((len(slots), len(scene.names))), np.empty((2, len(slots)))
+    for row, (slot, size) in enumerate(zip(slots, roster.sizes[slots], strict=True)):
+        found = scene.paper.so_far(roster.t[slot, :size], roster.xy[slot, :size])
+        chances[row], normality[row], score[row] = found[:3]
+    columns = {"anomaly_score": score, "anomalous": score > 0, "normality": normality}
+    return chances, {name: pl.Series(values) for name, values in columns.items()}
+
+
+def _by_track(futures: pl.DataFrame, track: Ints) -> pl.Series:
+    rows = pl.DataFrame({"track": track, "future": futures.to_struct()})
+    return rows.group_by("track", maintain_order=True).agg("future")["future"]
