@@ -24,13 +24,17 @@ def kind_of(name: str | None) -> int:
     return next((kind for kind, pattern in _PATTERNS if re.search(pattern, text)), VEHICLE)
 
 
+def kinds_of_classes(classes: pl.Series) -> np.ndarray:
+    names = classes.cast(pl.String).fill_null("")
+    kinds = {name: kind_of(name) for name in names.unique()}
+    return names.replace_strict(kinds, default=UNKNOWN, return_dtype=pl.Int8).to_numpy()
+
+
 def kinds_of_points(tracks: Tracks) -> np.ndarray:
     if "class" not in tracks.table.columns:
         return np.zeros(len(tracks.t), np.int8)
     runs = tracks.table["class"].rle().struct.unnest()
-    names = runs["value"].cast(pl.String).fill_null("")
-    kinds = names.replace_strict({name: kind_of(name) for name in names.unique()}, return_dtype=pl.Int8)
-    return np.repeat(kinds.to_numpy(), runs["len"].to_numpy())
+    return np.repeat(kinds_of_classes(runs["value"]), runs["len"].to_numpy())
 
 
 def kinds_of_tracks(tracks: Tracks) -> np.ndarray:

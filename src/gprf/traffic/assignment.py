@@ -7,14 +7,13 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from numba import njit
 from scipy.spatial import KDTree
 
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
 from gprf.traffic.kinds import FOOT, MOTOR, kinds_of
 from gprf.traffic.layout import Layout
-from gprf.traffic.motion import Flags, Outlines, cross, dot, norm, outline, unit
+from gprf.traffic.motion import Flags, Outlines, cross, dot, kernel, norm, outline, unit
 
 SURE = 0.85
 """The probability at which a fragment fits only one movement."""
@@ -271,7 +270,7 @@ class Movements:
         return first, when
 
 
-@njit(cache=True)
+@kernel
 def _pass_line(
     offsets: Ints, t: Floats, xy: Floats, stop: Floats, inward: Floats, step: float
 ) -> tuple[Floats, Floats]:
@@ -294,7 +293,7 @@ def _pass_line(
     return crossed, furthest
 
 
-@njit(cache=True)
+@kernel
 def _walk_over(
     offsets: Ints, t: Floats, xy: Floats, trips: Ints, centre: Floats, outward: Floats, step: float
 ) -> Floats:

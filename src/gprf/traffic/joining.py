@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
 from gprf.traffic.matching import best_links, following
-from gprf.traffic.motion import Scales, cross, dot, in_turn, norm, recordings, unit
+from gprf.traffic.motion import Scales, cross, dot, in_turn, kernel, norm, recordings, unit
 from gprf.traffic.pieces import Pieces
 
 _MOST_RIVALS = 400
@@ -36,7 +35,7 @@ class Ends:
 
 def join(tracks: Tracks, pieces: Pieces, scales: Scales, jitter: Floats, kinds: Ints) -> tuple[Ints, Floats]:
     """The piece before each piece or -1, and that link's gain: the log odds that it is one object."""
-    jitter = np.maximum(jitter, np.median(jitter))[pieces.track]
+    jitter = np.maximum(jitter, scales.jitter)[pieces.track]
     starts = _ends(tracks, pieces.first, pieces.stop - 1, 1, scales, jitter)
     ends = _ends(tracks, pieces.stop - 1, pieces.first, -1, scales, jitter)
     source, kind = recordings(tracks)[pieces.track], kinds[pieces.track]
@@ -126,7 +125,7 @@ def _ends(tracks: Tracks, here: Ints, other: Ints, way: int, scales: Scales, jit
     return Ends(xy, velocity, unit(fits[:, 4:6]), variance, jitter / scales.length)
 
 
-@njit(cache=True)
+@kernel
 def _fit_ends(t: Floats, xy: Floats, here: Ints, other: Ints, way: int, window: float, step: float) -> Floats:
     """By a line through each end's last moments: position, velocity, chord and the times' sum of squares."""
     fits = np.zeros((len(here), 7))

@@ -1,15 +1,14 @@
 """Who keeps to the carriageway, and who may cross it."""
 
+import numpy as np
 import polars as pl
 
-from gprf.kinds import CYCLIST, PEDESTRIAN, kind_of
+from gprf.kinds import CYCLIST, PEDESTRIAN, VEHICLE, kinds_of_classes
 from gprf.space import Ints
 
-MOTOR, CYCLE, FOOT = range(3)
+MOTOR, CYCLE, FOOT = (kind - VEHICLE for kind in (VEHICLE, CYCLIST, PEDESTRIAN))
 
 
 def kinds_of(classes: pl.Series) -> Ints:
     """The kind of each class. What is unknown counts as motor traffic."""
-    names = classes.cast(pl.String).fill_null("")
-    kinds = {name: {CYCLIST: CYCLE, PEDESTRIAN: FOOT}.get(kind_of(name), MOTOR) for name in names.unique()}
-    return names.replace_strict(kinds, default=MOTOR, return_dtype=pl.Int64).to_numpy(writable=True)
+    return np.maximum(kinds_of_classes(classes), VEHICLE, dtype=np.int64) - VEHICLE

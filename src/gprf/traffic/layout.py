@@ -8,6 +8,8 @@ from typing import Any
 
 Point = tuple[float, float]
 Line = tuple[Point, ...]
+Spacing = tuple[tuple[int, float, float, float], ...]
+"""Rows of a kind of road user, x, y, and how close two of that kind come there."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Leg:
     exits: bool
     minor: bool = False
     """It has so little traffic, as a driveway does, that it takes no compass name from a road."""
+    sight: tuple[float, float] = (0.0, 0.0)
+    """How far from the layout's centre its trips are first seen, and last seen, when nothing hides them."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,9 @@ class Layout:
     """How long it takes without stopping."""
     step: float = 1.0
     """The distance between the points of a movement's samples."""
+    jitter: float = 0.0
+    """The standard deviation of a typical track's positions."""
+    spacing: Spacing = ()
     offset: float = 0.0
     """How far a typical trip lay from the nearest sample, to tell when the scene no longer fits."""
     walkers_apart: bool = False

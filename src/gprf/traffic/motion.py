@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
+from gprf.traffic.layout import Layout
 
 Flags = NDArray[np.bool_]
+kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 STEPS = 48
 """Outline points on a typical trip."""
@@ -31,6 +33,11 @@ class Scales:
     speed: float
     """A typical speed under way."""
     jitter: float
+
+    @classmethod
+    def of(cls, layout: Layout) -> Scales | None:
+        """None for the layout of a scene in which nothing moved."""
+        return cls(layout.length, layout.length / layout.duration, layout.jitter) if layout.duration else None
 
     @property
     def step(self) -> float:
@@ -114,6 +121,10 @@ def measure(tracks: Tracks) -> tuple[Scales | None, Floats]:
     return Scales(typical_length(reach), float(typical_speed), float(np.median(jitter[moving]))), jitter
 
 
+def jitters(tracks: Tracks) -> Floats:
+    return _measure(tracks.offsets, tracks.t, tracks.xy)[2]
+
+
 def typical_length(reach: Floats) -> float:
     return float(np.quantile(reach, 0.7, weights=_weights(reach), method="inverted_cdf"))
 
@@ -174,7 +185,7 @@ def angle(a: Floats, b: Floats) -> Floats:
     return np.arctan2(cross(a, b), dot(a, b))
 
 
-@njit(cache=True)
+@kernel
 def _measure(offsets: Ints, t: Floats, xy: Floats) -> tuple[Floats, Floats, Floats]:
     """Each track's reach from its start, its speed under way and the standard deviation of its jitter."""
     count = len(offsets) - 1
@@ -220,7 +231,7 @@ def _measure(offsets: Ints, t: Floats, xy: Floats) -> tuple[Floats, Floats, Floa
     return reach, speed, jitter
 
 
-@njit(cache=True)
+@kernel
 def _insert(ordered: Floats, size: int, value: float) -> None:
     while size > 0 and ordered[size - 1] > value:
         ordered[size] = ordered[size - 1]
@@ -228,7 +239,7 @@ def _insert(ordered: Floats, size: int, value: float) -> None:
     ordered[size] = value
 
 
-@njit(cache=True)
+@kernel
 def _resample(offsets: Ints, t: Floats, xy: Floats, step: float, room: int) -> tuple[Ints, Floats]:
     """Offsets and rows of x, y, t. Rows past `room` are counted but not kept."""
     starts, points, size = np.zeros(len(offsets), np.int64), np.empty((room + 1, 3)), 0

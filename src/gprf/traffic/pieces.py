@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
 from gprf.traffic.duplicates import find_duplicates
-from gprf.traffic.motion import Flags, Scales
+from gprf.traffic.layout import Spacing
+from gprf.traffic.motion import Flags, Scales, kernel
 
 _STRAY_POINTS = 2
 """The most points beyond a jump that are taken for a bad detection."""
@@ -35,9 +35,9 @@ class Pieces:
         return cls(np.arange(count), first, stop, np.zeros(count, bool), np.full(count, -1))
 
 
-def cut(tracks: Tracks, scales: Scales, jitter: Floats, kinds: Ints) -> Pieces:
+def cut(tracks: Tracks, scales: Scales, jitter: Floats, kinds: Ints, spacing: Spacing) -> Pieces:
     """Cut where a track does what no object can. Joining mends the cuts that were only a glitch."""
-    host, begin = find_duplicates(tracks, scales, kinds)
+    host, begin = find_duplicates(tracks, scales, kinds, spacing)
     duplicate = (host >= 0) & (tracks.offsets[1:] - begin <= _STRAY_POINTS)
     begin = np.where(duplicate, tracks.offsets[:-1], begin)
     breaks = _breaks(
@@ -59,7 +59,7 @@ def cut(tracks: Tracks, scales: Scales, jitter: Floats, kinds: Ints) -> Pieces:
     return Pieces(track, first, stop, duplicate[track], after)
 
 
-@njit(cache=True)
+@kernel
 def _breaks(
     begin: Ints, stop: Ints, t: Floats, xy: Floats, skip: Flags, jitter: Floats, length: float, speed: float
 ) -> Flags:

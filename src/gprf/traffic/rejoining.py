@@ -1,12 +1,11 @@
 """Joining what is still broken across long gaps, by the movements that both parts fit and the order of the queue."""
 
 import numpy as np
-from numba import njit
 
 from gprf.space import Floats, Ints
 from gprf.traffic.assignment import ELSEWHERE, ENTERING, LEAVING, Movements
 from gprf.traffic.matching import best_links, following
-from gprf.traffic.motion import Flags, Outlines, Scales, in_turn, norm
+from gprf.traffic.motion import Flags, Outlines, Scales, in_turn, kernel, norm
 
 _LONGEST_WAIT = 12.0
 """In scene times, each about ten seconds at a junction: a little more than a long signal cycle."""
@@ -33,8 +32,8 @@ def rejoin(
 
     # A trip that is whole can still be the rest of one that was lost in the queue, or found on the exit leg.
     broken, longest = np.flatnonzero(on_road & ~whole), _LONGEST_WAIT * scales.time
-    late = np.flatnonzero(on_road & (~whole | _inner(trips, trips.first, start.leg, movements)))
-    early = np.flatnonzero(on_road & whole & _inner(trips, trips.last, end.leg, movements))
+    late = np.flatnonzero(on_road & (~whole | _inner(trips, trips.first, start.leg, movements, 0)))
+    early = np.flatnonzero(on_road & whole & _inner(trips, trips.last, end.leg, movements, 1))
     lost, found = following(finish[broken], begin[late], longest, _MOST_RIVALS)
     rest, ended = following(-begin[broken], -finish[early], longest / 4, _MOST_RIVALS)
     before, after = np.append(broken[lost], early[ended]), np.append(late[found], broken[rest])
@@ -58,13 +57,11 @@ def rejoin(
     return previous, gains
 
 
-def _inner(trips: Outlines, ends: Ints, leg: Ints, movements: Movements) -> Flags:
-    """Whether each end lies well short of the farthest that others on its leg are seen."""
-    away = norm(trips.xy[ends] - movements.layout.centre)
-    edge = np.zeros(len(movements.layout.legs) + 1)
-    for number in np.unique(leg):
-        edge[number] = np.quantile(away[leg == number], 0.8)
-    return away < edge[leg] - movements.layout.length / 16
+def _inner(trips: Outlines, ends: Ints, leg: Ints, movements: Movements, side: int) -> Flags:
+    """Whether each start (side 0) or end (1) lies well short of where others on its leg are seen."""
+    layout = movements.layout
+    sight = np.array([*(own.sight[side] for own in layout.legs), 0.0])
+    return norm(trips.xy[ends] - layout.centre) < sight[leg] - layout.length / 16
 
 
 def _gain(
@@ -108,7 +105,7 @@ def _timing(hidden: Floats, gap: Floats, left: Floats, came: Floats) -> Floats:
     return (1 - waits) * driving + waits * waiting
 
 
-@njit(cache=True)
+@kernel
 def _overtakers(
     offsets: Ints,
     t: Floats,

@@ -11,14 +11,16 @@ import polars as pl
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
 from gprf.traffic.assignment import Movements
+from gprf.traffic.duplicates import measure_spacing
 from gprf.traffic.joining import join
 from gprf.traffic.kinds import kinds_of
-from gprf.traffic.layout import Layout
+from gprf.traffic.layout import Layout, Spacing
 from gprf.traffic.matching import chain_heads
 from gprf.traffic.motion import (
     Flags,
     Outlines,
     Scales,
+    jitters,
     measure,
     norm,
     outline,
@@ -117,28 +119,27 @@ class Repair:
 def repair(tracks: Tracks, layout: Layout | None = None) -> Repair:
     """Drop stray points and second boxes, split id swaps, and join the pieces of each road user.
 
-    The movements that guide the longer joins come from `layout`, or else from the tracks themselves.
+    With a `layout`, every scale is the layout's, so a few tracks are repaired just as they are among many.
+    Without one, the scales and the movements that guide the longer joins come from the tracks themselves.
     """
-    scales, jitter = measure(tracks)
-    if scales is None:
+    scales, jitter = measure(tracks) if layout is None else (Scales.of(layout), jitters(tracks))
+    if scales is None or not len(tracks):
         return Repair(tracks, Pieces.uncut(tracks), np.full(len(tracks), -1), np.full(len(tracks), np.inf))
-    if layout is not None and layout.legs:
-        scales = replace(scales, length=layout.length)
     kinds = kinds_of(tracks.classes)
-    joined = _joined(tracks, scales, jitter, kinds)
-    if layout is None:
-        # Where most tracks are broken, the scene is larger than they made it seem.
-        ends = joined.pieces.first[joined.first_piece], joined.pieces.stop[joined.last_piece] - 1
-        reach = norm(tracks.xy[ends[1]] - tracks.xy[ends[0]])
-        if reach.any() and (length := typical_length(reach[reach > 0])) > 1.2 * scales.length:
-            scales = replace(scales, length=length)
-            joined = _joined(tracks, scales, jitter, kinds)
-        layout = survey(sample(joined.paths), None)
-    return _rejoined(joined, layout, scales)
+    if layout is not None:
+        return _rejoined(_joined(tracks, scales, jitter, kinds, layout.spacing), layout, scales)
+    joined = _joined(tracks, scales, jitter, kinds, measure_spacing(tracks, scales, kinds))
+    # Where most tracks are broken, the scene is larger than they made it seem.
+    ends = joined.pieces.first[joined.first_piece], joined.pieces.stop[joined.last_piece] - 1
+    reach = norm(tracks.xy[ends[1]] - tracks.xy[ends[0]])
+    if reach.any() and (length := typical_length(reach[reach > 0])) > 1.2 * scales.length:
+        scales = replace(scales, length=length)
+        joined = _joined(tracks, scales, jitter, kinds, measure_spacing(tracks, scales, kinds))
+    return _rejoined(joined, survey(sample(joined.paths), None), scales)
 
 
-def _joined(tracks: Tracks, scales: Scales, jitter: Floats, kinds: Ints) -> Repair:
-    pieces = cut(tracks, scales, jitter, kinds)
+def _joined(tracks: Tracks, scales: Scales, jitter: Floats, kinds: Ints, spacing: Spacing) -> Repair:
+    pieces = cut(tracks, scales, jitter, kinds, spacing)
     return Repair(tracks, pieces, *join(tracks, pieces, scales, jitter, kinds))
 
 

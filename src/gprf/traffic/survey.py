@@ -13,11 +13,13 @@ from gprf.model import Model
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
 from gprf.traffic.assignment import Movements
+from gprf.traffic.duplicates import measure_spacing
 from gprf.traffic.kinds import MOTOR, kinds_of
 from gprf.traffic.layout import Layout, Leg, Line, Movement, Point
 from gprf.traffic.legs import Gate, find_legs
 from gprf.traffic.motion import Outlines, Scales, dot, evenly, measure, norm, outline, unit
 from gprf.traffic.naming import bearings, checked_north, movement_name, numbered, oriented, sheet_order
+from gprf.traffic.sampling import ends_of, fair_and_rare, in_time, lots, ways
 
 _MOST_TRIPS = 2000
 """The legs are found from this many, spread over the recording."""
@@ -34,17 +36,28 @@ def find_layout(model: Model, tracks: Tracks, north: float | None = None, discov
     """
     trips = sample(tracks)
     layout = survey(trips, checked_north(north, tracks.space))
-    return with_routes(layout, model, trips, discovered)
+    return with_routes(with_spacing(layout, tracks), model, trips, discovered)
+
+
+def with_spacing(layout: Layout, tracks: Tracks) -> Layout:
+    """It needs all the tracks of some period, since a sample's seldom meet."""
+    scales = Scales.of(layout)
+    return replace(
+        layout, spacing=measure_spacing(tracks, scales, kinds_of(tracks.classes)) if scales else ()
+    )
 
 
 def sample(tracks: Tracks) -> Tracks:
-    """At most `_MOST_TRIPS` tracks, chosen and ordered without regard to their ids."""
-    first, last = tracks.offsets[:-1], tracks.offsets[1:] - 1
-    reach = norm(tracks.xy[last] - tracks.xy[first])
-    order = np.lexsort((reach, tracks.t[last], tracks.t[first]))
+    """About `_MOST_TRIPS` tracks at most, chosen and ordered without regard to their ids."""
+    order = in_time(tracks)
     if len(order) > _MOST_TRIPS:
-        order = order[reach[order] >= 0.1 * np.sort(reach)[-_MOST_TRIPS // 10]]
-    return tracks.take(evenly(order, _MOST_TRIPS))
+        ends = ends_of(tracks)[order]
+        reach = norm(ends[:, 1] - ends[:, 0])
+        if length := np.sort(reach)[-_MOST_TRIPS // 10]:
+            order, ends = order[reach >= 0.1 * length], ends[reach >= 0.1 * length]
+        way = ways(ends - ends[0, 0], length or 1.0)
+        order = order[fair_and_rare(way, lots(np.arange(len(order))), _MOST_TRIPS, way)]
+    return tracks.take(order)
 
 
 def survey(trips: Tracks, north: float | None) -> Layout:
@@ -56,7 +69,9 @@ def survey(trips: Tracks, north: float | None) -> Layout:
     scales = measure(drivers)[0]
     if scales is None:
         return replace(layout, step=max(2 * float(norm(np.ptp(trips.xy, axis=0))), 1.0))
-    layout = replace(layout, length=scales.length, step=scales.step, duration=scales.time)
+    layout = replace(
+        layout, length=scales.length, step=scales.step, duration=scales.time, jitter=scales.jitter
+    )
     outlines = outline(drivers.offsets, drivers.t, drivers.xy, scales.step)
     outlines = outlines.take(np.flatnonzero(outlines.sizes * scales.step > 0.25 * scales.length))
     layout = _with_legs(layout, outlines, scales)
@@ -133,7 +148,11 @@ def _with_legs(layout: Layout, trips: Outlines, scales: Scales) -> Layout:
         minor = len(gates) > 3 and sum(len(gate.trips) for gate in own) < _MINOR * len(trips)
         letter = ascii_uppercase[number]
         places = map(_point, (position, outward, stop, heading))
-        legs.append(Leg(letter, letter, None, *places, enters, exits, minor))  # type: ignore[call-arg]
+        sight = [0.0, 0.0]
+        for gate in own:
+            ends = (trips.first if gate.enters else trips.last)[gate.trips]
+            sight[not gate.enters] = float(np.quantile(norm(trips.xy[ends] - centre), 0.8))
+        legs.append(Leg(letter, letter, None, *places, enters, exits, minor, tuple(sight)))  # type: ignore[call-arg]
 
     movements = []
     for i, j in ((i, j) for i, a in enumerate(legs) for j, b in enumerate(legs) if a.enters and b.exits):
