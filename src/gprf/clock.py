@@ -18,7 +18,9 @@ class Clock:
 
     def show(self, t: ArrayLike) -> pl.Series:
         """Times as result tables give them: date-times if dated, otherwise numbers. NaN becomes null."""
-        times = pl.Series(np.asarray(t, dtype=float)).fill_nan(None)
+        times = np.asarray(t, dtype=float)
         if not self.dated:
-            return times
-        return (times * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", self.time_zone))
+            return pl.Series(times, nan_to_null=True)
+        micros = times * 1e6
+        whole = pl.Series(np.rint(micros, out=micros)).cast(pl.Int64, strict=False)
+        return whole.cast(pl.Datetime("us", self.time_zone))

@@ -6,17 +6,16 @@ import polars as pl
 from gprf.errors import InputError
 from gprf.readers import journeys, repeats
 from gprf.readers.options import Options
-from gprf.readers.recording import Recording, quoted
+from gprf.readers.recording import PART, Recording, quoted
 from gprf.readers.repeats import Moments
 from gprf.space import Floats, Ints, Space
 from gprf.tracks import Reading, Tracks
 
 COPY, SAME_TIME = "a copy of another row", "a second position for one id and time"
+MIXED = "The rows mix"
 
 
-def assemble(
-    recording: Recording, space: Space, options: Options, sources: tuple[str, ...], seams: Ints | None = None
-) -> Tracks:
+def assemble(recording: Recording, space: Space, options: Options, sources: tuple[str, ...] = ()) -> Tracks:
     """Takes the recording's table apart as it goes, so that no column is held twice for long."""
     order, same_id, t = _ordered(recording, _times(recording.table))
     if (same_id & (t[1:] == t[:-1])).any():
@@ -28,19 +27,16 @@ def assemble(
         if name == "t":
             columns[name] = recording.clock.show(t) if recording.clock.dated else pl.Series(t)
         else:
-            columns[name] = column if rows is None else column.gather(rows)
-    xy = np.empty((len(t), 2))
-    xy[:, 0], xy[:, 1] = columns["x"].to_numpy(), columns["y"].to_numpy()
-    xy = np.ascontiguousarray(space.to_ground(xy))
+            columns[name] = column if rows is None else column.rechunk().gather(rows)
+    xy = ground_positions(columns["x"], columns["y"], space)
 
     is_last = ~same_id
     if options.max_gap is not None:
         is_last |= np.diff(t) > options.max_gap
     elif not recording.identities:
         is_last[journeys.returns(t, xy, same_id, recording.clock.unit == "s")] = True
-    if seams is not None:
-        file = np.searchsorted(seams, np.arange(len(t)) if order is None else order, side="right")
-        is_last[journeys.restarts(t, xy, same_id, file)] = True
+    if PART in columns:
+        is_last[journeys.restarts(t, xy, same_id, columns.pop(PART).to_numpy())] = True
     offsets = np.r_[0, np.flatnonzero(is_last) + 1, len(t)].astype(np.int64)
 
     keys = {"track_id": columns.pop("track_id")}
@@ -51,18 +47,26 @@ def assemble(
         position = np.arange(len(is_return))
         number = position - np.maximum.accumulate(np.where(is_return, 0, position)) + 1
         keys["journey"] = pl.Series(np.repeat(number.astype(np.int32), np.diff(offsets)))
-        recording.inferred.append(
-            f'In {is_return.sum():,} case(s) an id comes back after an absence; "journey" numbers its visits (--max-gap).'
-        )
-    reading = Reading(
-        sources,
-        recording.format,
-        len(t) + recording.left_out.total(),
-        dict(recording.left_out),
-        tuple(recording.inferred),
-    )
     first_rows = pl.DataFrame(keys)[offsets[:-1]]
+    reading = account(recording, sources, first_rows, len(t))
     return Tracks(pl.DataFrame(keys | columns), first_rows, offsets, t, xy, space, recording.clock, reading)
+
+
+def ground_positions(x: pl.Series, y: pl.Series, space: Space) -> Floats:
+    xy = np.empty((len(x), 2))
+    xy[:, 0], xy[:, 1] = x.to_numpy(), y.to_numpy()
+    return np.ascontiguousarray(space.to_ground(xy))
+
+
+def account(recording: Recording, sources: tuple[str, ...], keys: pl.DataFrame, points: int) -> Reading:
+    inferred = list(dict.fromkeys(recording.inferred))
+    if "journey" in keys.columns:
+        inferred.append(
+            f"In {(keys['journey'] > 1).sum():,} case(s) an id comes back after an absence; "
+            '"journey" numbers its visits (--max-gap).'
+        )
+    rows = points + recording.left_out.total()
+    return Reading(sources, recording.format, rows, dict(recording.left_out), tuple(inferred))
 
 
 def _times(table: pl.DataFrame) -> Floats:
@@ -135,7 +139,7 @@ def _without_repeats(
             labels = table["source"].cast(pl.String) + " " + labels
         recording.table = table.with_columns(source=labels)
         recording.inferred.append(
-            f'The rows mix {labels.n_unique()} recordings, told apart by {reason}; "source" names them.'
+            f'{MIXED} {labels.n_unique()} recordings, told apart by {reason}; "source" names them.'
         )
         order, moments = grouped(*_ordered(recording, _times(table)))
     if moments.is_mostly_mixed:

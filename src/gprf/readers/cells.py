@@ -28,7 +28,7 @@ class CellError(ValueError):
 def kind_of(sample: Iterable[str]) -> type[pl.DataType]:
     """The type that holds these cells without loss."""
     cells = set(sample) - {""}
-    fitting = (kind for pattern, kind in _KINDS if all(map(re.compile(pattern).match, cells)))
+    fitting = (kind for pattern, kind in _KINDS if all(map(re.compile(pattern).fullmatch, cells)))
     return next(fitting, pl.String) if cells else pl.String
 
 
@@ -122,10 +122,11 @@ def ids(cells: pl.Series) -> pl.Series:
 
 def ids_from_text(cells: pl.Series) -> pl.Series:
     """Ids that a file could only write as text: 12 and 12.0 become 12, while 012 and 1.10 stay."""
-    values = cells.cast(pl.Int64, strict=False)
-    if values.null_count() == cells.null_count():
-        padded = cells.filter(cells.str.starts_with("0"))
-        return values if (padded == "0").all() else cells
+    if kind_of(cells.head(20).drop_nulls()) == pl.Int64:
+        values = cells.cast(pl.Int64, strict=False)
+        if values.null_count() == cells.null_count():
+            padded = cells.filter(cells.str.starts_with("0"))
+            return values if (padded == "0").all() else cells
     spellings = cells.drop_nulls().unique()
     text = spellings.str.strip_chars()
     text = text.set(text.str.contains(r"(?i)^(|nan|null|none|n/a|<na>|#n/a)$"), None)
@@ -144,7 +145,7 @@ def ids_from_text(cells: pl.Series) -> pl.Series:
         if (written % 1 == 0).all():
             whole = text.str.replace(r"[.,]0+$", "").cast(pl.Int64, strict=False)
             text = whole.fill_null(written.cast(pl.Int64, strict=False))
-    if not len(spellings):
+    if not len(spellings) or text.equals(spellings, check_dtypes=True):
         return cells
     return cells.replace_strict(spellings, text, default=None, return_dtype=text.dtype)
 

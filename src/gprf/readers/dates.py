@@ -36,9 +36,7 @@ def parse(cells: pl.Series, order: DateOrder | None) -> pl.Series:
             if re.match(_TWO_WAY.replace("?<", "?P<"), text[at]):
                 order = order or _date_order(cells)
             pattern, offset = _spelling(text[at], order)
-            read = (
-                text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False) if pattern else None
-            )
+            read = _read(text, pattern) if pattern else None
             if read is not None and read[at] is not None:
                 offsets.setdefault(offset, at if rows is None else rows[at])
                 read = read - timedelta(minutes=offset) if offset else read
@@ -96,6 +94,12 @@ def in_zone(times: pl.Series, zone: str) -> pl.Series:
         problem = f"that hour comes twice in {zone}, and the rows' order does not tell which is meant"
         raise CellError(times, int(twice[0]), f"{problem}. Sort the rows as recorded, or write times in UTC")
     return late if after else early
+
+
+def _read(text: pl.Series, pattern: str) -> pl.Series:
+    times = pl.first().str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+    # The streaming engine shares one column among the cores.
+    return text.to_frame().lazy().select(times).collect(engine="streaming").to_series()
 
 
 def _date_order(cells: pl.Series) -> DateOrder:

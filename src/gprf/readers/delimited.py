@@ -17,6 +17,7 @@ from gprf.readers.source import Source, check_lines
 HEAD_LINES = 120
 """The header, or the first row of a file with none, is looked for among this many lines."""
 _NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*", re.ASCII)
+_DIGIT = re.compile(r"\d")
 Kinds = Mapping[str, type[pl.DataType]]
 
 
@@ -24,18 +25,10 @@ class Delimited:
     """A text file, with its first lines split into cells for the readers to recognise it by."""
 
     def __init__(self, source: Source) -> None:
-        from clevercsv import Sniffer
-
         check_lines(source)
         self.source = source
         lines = self._first_lines()
-        content = [
-            line[:2000].strip(" ") for line in lines if re.search(r"\d", line) and not line.startswith("#")
-        ]
-        # Titles are at the top, so the last of these lines are the table's.
-        sample = "\n".join(re.sub(" +", " ", line) for line in content[:40][-8:]).replace("\0", "")
-        dialect = Sniffer().sniff(sample, delimiters=list(",;\t| ")) if sample else None
-        self.separator = (dialect and dialect.delimiter) or ","
+        self.separator = _separator(lines)
         if self.separator == " ":
             source.data = _single_spaced(source.data)
             lines = self._first_lines()
@@ -87,7 +80,8 @@ class Delimited:
             name: kinds.get(name) or cells.kind_of(row[at] for row in below if at < len(row))
             for at, name in enumerate(names)
         }
-        recording = Recording(self.source.name, self._parse(schema, start), format, start + 1)
+        first_line = self.source.lines_before + start + 1
+        recording = Recording(self.source.name, self._parse(schema, start), format, first_line)
         recording.decimal = None if self.separator in ",\t" else "comma"
         for at, name in enumerate(names):
             column = recording.table[name]
@@ -122,6 +116,7 @@ class Delimited:
         text = io.TextIOWrapper(io.BytesIO(self.source.data), "utf-8", errors="replace", newline="")
         for _ in range(start):
             text.readline()
+        start += self.source.lines_before
         reader, line = csv.reader(text, delimiter=self.separator, strict=True), start + 1
         try:
             for row in reader:
@@ -172,6 +167,10 @@ def read_table(text: Delimited, options: Options) -> Recording:
         name: pl.String for name in (roles.id, roles.kind, roles.source) if name
     }
     first = text.rows[(text.first_data or 0) if header is None else header + 1 :]
+    ids = {row[at] for row in first if (at := names.index(roles.id or "")) < len(row)}
+    # Ids of one width may be padded with zeros further down, as ships' and aircraft's are, and need the text.
+    if cells.kind_of(ids) == pl.Int64 and (len(widths := set(map(len, ids))) > 1 or widths == {1}):
+        kinds[roles.id or ""] = pl.Int64
     for name in filter(None, (*roles.position, roles.time)):
         at = names.index(name)
         kinds[name] = (
@@ -225,6 +224,20 @@ def unique_names(names: Sequence[str]) -> list[str]:
             name += f"_{at + 1}"
         unique[name] = None
     return list(unique)
+
+
+def _separator(lines: Sequence[str]) -> str:
+    # Titles are at the top, so the last of these lines are the table's.
+    content = [line[:2000] for line in lines[:60] if _DIGIT.search(line) and not line.startswith("#")][-8:]
+    sample = "\n".join(re.sub(" +", " ", line.strip(" ")) for line in content).replace("\0", "")
+    marks = [mark for mark in ",;\t| " if mark in sample] or [","]
+    # The sniffer takes longer to load than a small file takes to score, so it is asked only where there is a choice.
+    if len(marks) == 1 or find_header([lines[0].split(",")[: limits.MAX_COLUMNS]], Options()) == 0:
+        return marks[0]
+    from clevercsv import Sniffer
+
+    dialect = Sniffer().sniff(sample, delimiters=marks)
+    return (dialect and dialect.delimiter) or marks[0]
 
 
 def _unnamed(text: Delimited, options: Options) -> InputError:

@@ -13,6 +13,7 @@ from gprf.readers.recording import Recording
 from gprf.readers.source import open_source
 from gprf.space import Floats, Space
 
+BEYOND_HORIZON = "beyond the homography's horizon"
 _EXPECTED = "expected a 3x3 matrix, or four or more rows of picture x, picture y, ground x, ground y"
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _METRES_IN = {"cm": 100, "mm": 1000}
@@ -21,7 +22,7 @@ _WORST_FIT = 0.1
 
 
 def settle_space(recording: Recording, options: Options) -> Space:
-    """The space of the recording's points. Those beyond a homography's horizon are left out."""
+    """The space of the recording's points."""
     if options.homography is not None:
         return _rectified(recording, options)
     if recording.unit == "degrees":
@@ -31,6 +32,13 @@ def settle_space(recording: Recording, options: Options) -> Space:
         return _projected(*(recording.table[name].to_numpy() for name in "xy"))
     assert recording.unit not in ("cm", "mm")
     return Space(recording.unit, recording.y_axis, recording.north)  # type: ignore[arg-type]
+
+
+def leave_out_beyond_horizon(recording: Recording, space: Space) -> None:
+    if space.homography is not None:
+        a, b, c = space.homography[6:]
+        depth = a * recording.table["x"] + b * recording.table["y"] + c
+        recording.leave_out((depth <= 0).to_numpy(), BEYOND_HORIZON)
 
 
 def _projected(longitude: Floats, latitude: Floats) -> Space:
@@ -66,7 +74,6 @@ def _rectified(recording: Recording, options: Options) -> Space:
     # With the sign that makes depth positive on the ground's side, the determinant tells whether it mirrors.
     matrix = matrix * (1 if np.median(seen @ matrix[2, :2] + matrix[2, 2]) > 0 else -1)
     matrix[:2] /= _METRES_IN.get(options.unit or "", 1)
-    recording.leave_out(picture @ matrix[2, :2] + matrix[2, 2] <= 0, "beyond the homography's horizon")
     y_axis = "up" if np.linalg.det(matrix) < 0 else recording.y_axis or "down"
     if north is not None and y_axis == "down":
         raise InputError(f"{name} mirrors the scene; the longitude comes before the latitude")

@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections.abc import Callable, Iterable, Mapping
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -11,64 +12,71 @@ import polars as pl
 
 from gprf import progress
 from gprf.errors import InputError
-from gprf.readers import assembly, dates, folders, standard, tables
+from gprf.readers import assembly, dates, folders, ground, standard, tables
 from gprf.readers.formats import read_source, ultralytics
-from gprf.readers.ground import settle_space
 from gprf.readers.joining import join
 from gprf.readers.options import Options
 from gprf.readers.recording import NotTracksError, Recording, listed
-from gprf.readers.source import open_source
+from gprf.readers.source import Source, open_source
 from gprf.readers.standard import standardise
-from gprf.tracks import Tracks
+from gprf.tracks import Reading, Tracks
 
-_UNEXPECTED = (standard.NO_TIME, standard.NO_POSITION, assembly.SAME_TIME)
+_UNEXPECTED = (standard.NO_TIME, standard.NO_POSITION, assembly.SAME_TIME, ground.BEYOND_HORIZON)
 """Reasons for leaving rows out that the user may not know of, and is told at once."""
 
 
 def read(given: Any, options: Options) -> Tracks:
-    if isinstance(given, Tracks):
-        return given
-    if options.time_zone is not None:
-        dates.check_zone(options.time_zone)
-    items = (
-        [given]
-        if _is_table(given)
-        or isinstance(given, str | os.PathLike | dict | bytes)
-        or not hasattr(given, "__iter__")
-        else list(given)
-    )
+    items = items_of(given)
     if len(items) == 1 and isinstance(items[0], Tracks):
         return items[0]
-    if not items:
-        raise InputError("no track files were given")
-    if all(map(_is_table, items)):
-        recordings = [
-            standardise(tables.from_frame(item, options), options, from_text=False) for item in items
-        ]
-        for number, recording in enumerate(recordings, 1):
-            recording.name = f"table {number}"
-        sources: tuple[str, ...] = ()
-    elif all(isinstance(item, str | os.PathLike) for item in items):
-        recordings = _read_paths([Path(item).expanduser() for item in items], options)
+    if options.time_zone is not None:
+        dates.check_zone(options.time_zone)
+    if paths := paths_of(items):
+        recordings = read_paths(paths, options, read_file)
         sources = tuple(dict.fromkeys(recording.path for recording in recordings))
+    elif all(map(_is_table, items)):
+        sources, recordings = (), []
+        for number, item in enumerate(items, 1):
+            recordings.append(standardise(tables.from_frame(item, options), options, from_text=False))
+            recordings[-1].name = f"table {number}"
     else:
         raise InputError(f"expected paths, or polars or pandas frames; found {type(items[0]).__name__}")
-
-    if options.homography is not None and len(recordings) > 1:
-        # Rows are left out before joining, which remembers where each file's rows begin.
-        for recording in recordings:
-            if len(recording.table):
-                settle_space(recording, options)
-    whole, seams = join(recordings)
+    whole = join(recordings)
     recordings.clear()
-    _require_points(whole)
-    space = settle_space(whole, options)
-    _require_points(whole)
-    whole.inferred = list(dict.fromkeys(whole.inferred))
-    tracks = assembly.assemble(whole, space, options, sources, seams)
-    if unexpected := {reason: count for reason, count in whole.left_out.items() if reason in _UNEXPECTED}:
-        progress.note(f"rows left out, of {tracks.reading.rows:,}: {_counts(unexpected)}")
+    require_points(whole)
+    space = ground.settle_space(whole, options)
+    ground.leave_out_beyond_horizon(whole, space)
+    require_points(whole)
+    tracks = assembly.assemble(whole, space, options, sources)
+    note_losses(tracks.reading)
     return tracks
+
+
+def items_of(given: Any) -> list[Any]:
+    is_one = _is_table(given) or isinstance(given, str | dict | bytes) or not isinstance(given, Iterable)
+    items = [given] if is_one else list(given)
+    if not items:
+        raise InputError("no track files were given")
+    return items
+
+
+def paths_of(items: list[Any]) -> list[Path]:
+    """The items as paths, or none if they are something else."""
+    are_paths = all(isinstance(item, str | os.PathLike) for item in items)
+    return [Path(item).expanduser() for item in items] if are_paths else []
+
+
+def read_file(path: Path, options: Options) -> Recording:
+    return read_standard(open_source(path), options)
+
+
+def read_standard(source: Source, options: Options) -> Recording:
+    return standardise(read_source(source, options), options, from_text=source.kind != "parquet")
+
+
+def note_losses(reading: Reading) -> None:
+    if unexpected := {reason: count for reason, count in reading.left_out.items() if reason in _UNEXPECTED}:
+        progress.note(f"rows left out, of {reading.rows:,}: {_counts(unexpected)}")
 
 
 def _is_table(item: Any) -> bool:
@@ -77,7 +85,8 @@ def _is_table(item: Any) -> bool:
     )
 
 
-def _read_paths(given: list[Path], options: Options) -> list[Recording]:
+def find_files(given: list[Path]) -> dict[Path, bool]:
+    """Each file, and whether the user named it or only its folder."""
     is_named: dict[Path, bool] = {}
     for path in given:
         # Windows' shells leave patterns to the program.
@@ -85,6 +94,13 @@ def _read_paths(given: list[Path], options: Options) -> list[Recording]:
         for match in matches or [path]:
             is_folder = os.path.isdir(match)  # noqa: PTH112
             is_named |= dict.fromkeys(folders.track_files(match), False) if is_folder else {match: True}
+    return is_named
+
+
+def read_paths(
+    given: list[Path], options: Options, read: Callable[[Path, Options], Recording]
+) -> list[Recording]:
+    is_named = find_files(given)
     paths = list({os.path.realpath(path): path for path in is_named}.values())
     paths, copied = folders.without_copies(paths)
 
@@ -98,9 +114,8 @@ def _read_paths(given: list[Path], options: Options) -> list[Recording]:
         for path in sorted(set(files) - set(frames)):
             progress.stage("Reading", done := done + 1, len(paths) + 1)
             try:
-                recording = read_source(open_source(path), options)
-                recordings.append(standardise(recording, options, from_text=recording.format != "parquet"))
-                recording.name = copied.get(path, recording.name)
+                recordings.append(read(path, options))
+                recordings[-1].name = copied.get(path, recordings[-1].name)
             except NotTracksError as error:
                 if is_named[path]:
                     raise
@@ -114,13 +129,14 @@ def _read_paths(given: list[Path], options: Options) -> list[Recording]:
             f"{len(copied)} sequence(s) are there once per detector, and are counted once."
         )
     if passed_over:
-        sentence = f"passed over {len(passed_over):,} file(s) that hold no tracks: {listed([path.name for path in passed_over], 5)}"
+        names = listed([path.name for path in passed_over], 5)
+        sentence = f"passed over {len(passed_over):,} file(s) that hold no tracks: {names}"
         progress.note(sentence)
         recordings[0].inferred.append(f"P{sentence[1:]}.")
     return recordings
 
 
-def _require_points(recording: Recording) -> None:
+def require_points(recording: Recording) -> None:
     if len(recording.table):
         return
     if not recording.left_out:
@@ -131,5 +147,5 @@ def _require_points(recording: Recording) -> None:
     raise InputError(f"{recording.path} has no usable rows: {_counts(recording.left_out)}{advice}")
 
 
-def _counts(left_out: dict[str, int]) -> str:
+def _counts(left_out: Mapping[str, int]) -> str:
     return "; ".join(f"{reason}: {count:,}" for reason, count in left_out.items())

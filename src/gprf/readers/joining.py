@@ -11,23 +11,22 @@ import polars as pl
 
 from gprf.clock import Clock
 from gprf.errors import InputError
-from gprf.readers.recording import Recording
-from gprf.space import Ints
+from gprf.readers.recording import PART, Recording
 
 _OVERLAP = 0.1
 """Files that overlap by less than this share of the shorter one follow each other."""
 _PACKED = (".gz", ".bz2", ".xz", ".zip")
 
 
-def join(recordings: Sequence[Recording]) -> tuple[Recording, Ints | None]:
-    """One recording, with a `source` column if it needs one, and the row at which each later piece begins."""
+def join(recordings: Sequence[Recording]) -> Recording:
+    """One recording, with a `source` column if several stay apart, and a `PART` column if several join."""
     left_out = sum((recording.left_out for recording in recordings), Counter[str]())
     inferred = list(dict.fromkeys(sentence for recording in recordings for sentence in recording.inferred))
     filled = [recording for recording in recordings if len(recording.table)] or [recordings[0]]
     whole = replace(filled[0], left_out=left_out, inferred=inferred, _rows=None)
     if len(filled) == 1 and "source" not in whole.table.columns:
-        return whole, None
-    _agree(filled, whole)
+        return whole
+    agree(filled, whole)
     pieces = [
         piece
         for recording, name in zip(filled, _names(filled), strict=True)
@@ -35,11 +34,10 @@ def join(recordings: Sequence[Recording]) -> tuple[Recording, Ints | None]:
     ]
     if len(pieces) < 2:
         whole.table = whole.table.drop("source", strict=False)
-        return whole, None
+        return whole
 
     if _are_one_recording([piece for _, _, piece in pieces]):
         inferred.append(f"The {len(pieces)} parts share one clock, so they are joined as one recording.")
-        tables = [piece.table for _, _, piece in pieces]
         names = None
     else:
         groups: dict[str, list[Recording]] = {}
@@ -50,19 +48,19 @@ def join(recordings: Sequence[Recording]) -> tuple[Recording, Ints | None]:
         }
         names = [group if group in joined else name for group, name, _ in pieces]
         inferred.append(f'The input is {len(set(names))} separate recordings, which "source" tells apart.')
-        tables = [piece.table for _, _, piece in pieces]
-    whole.table = _stack(tables)
-    sizes = [len(table) for table in tables]
+    tables = [piece.table for _, _, piece in pieces]
+    whole.table = stack(tables)
+    part = pl.Series(PART, np.repeat(np.arange(len(tables), dtype=np.uint32), list(map(len, tables))))
     if names is not None:
-        kinds = pl.Enum(sorted(set(names)))
         whole.table = whole.table.with_columns(
-            source=pl.Series(names, dtype=kinds)[np.repeat(np.arange(len(names), dtype=np.uint32), sizes)]
+            source=pl.Series(names, dtype=pl.Enum(sorted(set(names))))[part]
         )
-    is_joined = names is None or len(set(names)) < len(names)
-    return whole, np.cumsum(sizes)[:-1] if is_joined else None
+    if names is None or len(set(names)) < len(names):
+        whole.table = whole.table.with_columns(part)
+    return whole
 
 
-def _agree(recordings: Sequence[Recording], whole: Recording) -> None:
+def agree(recordings: Sequence[Recording], whole: Recording) -> None:
     """Settle the clock and the space that all share."""
     first = recordings[0]
     kinds = {(r.clock.unit, r.clock.dated, r.clock.time_zone is None) for r in recordings}
@@ -161,7 +159,7 @@ def _are_one_recording(pieces: Sequence[Recording]) -> bool:
     return True
 
 
-def _stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
+def stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
     if all(table.schema == tables[0].schema for table in tables):
         return pl.concat(tables)
     kinds: dict[str, set[pl.DataType]] = {}

@@ -14,6 +14,8 @@ from gprf.readers.options import Decimal, Unit
 from gprf.space import Ints
 
 Mask = NDArray[np.bool_]
+PART = "#part"
+"""A column that numbers the files of a joined recording, until its tracks are made."""
 
 
 class NotTracksError(InputError):
@@ -30,6 +32,7 @@ class Recording:
     format: str = "table"
     first_line: int | None = None
     """The file's line that holds the first row, where rows are lines."""
+    in_sheet: bool = False
     name: str | None = None
     """What `source` says for these rows, where the file's name is not it."""
     unit: Unit | None = None
@@ -46,6 +49,8 @@ class Recording:
     clock: Clock = field(default_factory=Clock)
     left_out: Counter[str] = field(default_factory=Counter)
     inferred: list[str] = field(default_factory=list)
+    rows_before: int = 0
+    """For a block of a large file whose rows are not lines: what to add to a record's number."""
     _rows: Ints | None = None
 
     def leave_out(self, rows: Mask, reason: str | None) -> None:
@@ -69,10 +74,9 @@ class Recording:
         """An error that names the place in the input of the table's `row`."""
         row = row if self._rows is None else int(self._rows[row])
         if self.first_line is None:
-            return InputError(f"{self.path}, record {row + 1}: {problem}")
-        return InputError(
-            f"{self.path}, {'row' if self.format == 'workbook' else 'line'} {row + self.first_line}: {problem}"
-        )
+            return InputError(f"{self.path}, record {self.rows_before + row + 1}: {problem}")
+        word = "row" if self.in_sheet else "line"
+        return InputError(f"{self.path}, {word} {row + self.first_line}: {problem}")
 
 
 def quoted(value: object, most: int = 60) -> str:

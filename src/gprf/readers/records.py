@@ -21,16 +21,19 @@ def is_json(source: Source) -> bool:
     return bool(re.match(rb'\s*((//|#|```)[^\n]*\n\s*)*(\{\s*["}]|\[\s*[\[{\]])', source.data[:4096]))
 
 
-def read_json(source: Source, options: Options) -> Recording:
+def is_json_lines(source: Source) -> bool:
     first, _, rest = source.data[: limits.MAX_LINE_BYTES].lstrip().partition(b"\n")
-    is_lines = first.startswith((b"//", b"#", b"```")) or (
-        first.startswith(b"{") and first.rstrip(b" \t,").endswith(b"}") and rest.strip()
+    return first.startswith((b"//", b"#", b"```")) or (
+        first.startswith(b"{") and first.rstrip(b" \t,").endswith(b"}") and bool(rest.strip())
     )
+
+
+def read_json(source: Source, options: Options) -> Recording:
     try:
-        table = _lines(source) if is_lines else _document(load(source), source)
+        table = _lines(source) if is_json_lines(source) else _document(load(source), source)
         if table.is_empty():
             raise NotTracksError(f"{source.name} has no records")
-        return Recording(source.name, flattened(table, options), "JSON")
+        return Recording(source.name, flattened(table, options), "JSON", rows_before=source.lines_before)
     except (*POLARS_ERRORS, TypeError, OverflowError, UnicodeError) as error:
         raise NotTracksError(f"{source.name} is JSON, but its records do not make a table") from error
 
@@ -51,7 +54,7 @@ def _lines(source: Source) -> pl.DataFrame:
         # Python's parser takes the NaN that Python writes, and knows the line of a fault.
         lines = ((at, line.strip().rstrip(b",")) for at, line in enumerate(source.data.split(b"\n")))
         kept = [
-            _loads(line, source, at)
+            _loads(line, source, source.lines_before + at)
             for at, line in lines
             if line and not line.startswith((b"//", b"#", b"```"))
         ]

@@ -55,7 +55,7 @@ def read_workbook(source: Source, options: Options) -> Recording:
     )
     table.columns = unique_names(names)
     unused = [c.name for c, given in zip(table, names, strict=True) if not given and c.null_count() == len(c)]
-    return Recording(source.name, table.drop(unused), "workbook", header + 2)
+    return Recording(source.name, table.drop(unused), "workbook", header + 2, in_sheet=True)
 
 
 def _load(source: Source, only: str | None) -> dict[str, pl.DataFrame]:

@@ -7,7 +7,8 @@ import lzma
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -46,24 +47,48 @@ class Source:
     """For text: UTF-8, with "\\n" for every kind of line end."""
     kind: str = "text"
     path: Path | None = None
+    lines_before: int = 0
+    """For a block of a large file: what to add to a line's number."""
 
 
 def open_source(path: Path) -> Source:
     piped = str(path) == STDIN
     name = "standard input" if piped else str(path)
-    try:
+    with _reading(name):
         data = _read_stream(sys.stdin.buffer, limits.MAX_BYTES, name) if piped else _read_file(path)
-    except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror or error}") from error
-    try:
         data = _unpack(data, name)
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError) as error:
-        raise InputError(f"{name} is damaged or cut short, and cannot be unpacked: {error}") from error
-    if data.startswith(_PARQUET):
+    if is_parquet(data):
         return Source(name, data, "parquet", path)
     if data.startswith((_ZIP, _OLD_WORKBOOK)):
         return Source(name, data, "workbook", path)
     return Source(name, as_text(data, name), path=None if piped else path)
+
+
+@contextmanager
+def open_stream(path: Path) -> Iterator[IO[bytes]]:
+    """The file's bytes, unpacked as they are read."""
+    with _reading(str(path)), path.open("rb") as file:
+        opener = next((o for magic, o in _PACKINGS.items() if file.peek(8).startswith(magic)), None)
+        yield opener(file) if opener else file
+
+
+def is_plain_text(head: bytes) -> bool:
+    """Whether a file that begins so can be cut at its line ends."""
+    return b"\n" in head and b"\0" not in head[:4096] and not head.startswith((_PARQUET, _ZIP, _OLD_WORKBOOK))
+
+
+def is_parquet(head: bytes) -> bool:
+    return head.startswith(_PARQUET)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise InputError(f"cannot read {name}: {error.strerror}") from error
+        raise InputError(f"{name} is damaged or cut short, and cannot be unpacked: {error}") from error
 
 
 def as_text(data: bytes, name: str) -> bytes:
@@ -90,7 +115,7 @@ def check_lines(source: Source) -> None:
     while start + limits.MAX_LINE_BYTES < len(source.data):
         end = source.data.rfind(b"\n", start, start + limits.MAX_LINE_BYTES + 1)
         if end < 0:
-            line = source.data.count(b"\n", 0, start) + 1
+            line = source.lines_before + source.data.count(b"\n", 0, start) + 1
             raise InputError(
                 f"{source.name}, line {line}: longer than {limits.MAX_LINE_BYTES >> 20} MiB, the limit for a row"
             )
@@ -108,7 +133,7 @@ def _read_file(path: Path) -> bytes:
         if not path.is_file():
             return _read_stream(file, limits.MAX_BYTES, str(path))
     if path.stat().st_size > limits.MAX_BYTES:
-        raise _too_large(str(path), limits.MAX_BYTES)
+        raise too_large(str(path), limits.MAX_BYTES)
     return path.read_bytes()
 
 
@@ -122,7 +147,7 @@ def _unpack(data: bytes, name: str) -> bytes:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX/")]
         if sum(member.file_size for member in members) > limit:
-            raise _too_large(name, limit)
+            raise too_large(name, limit)
         if {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
             return data
         if len(members) != 1:
@@ -136,12 +161,12 @@ def _read_stream(stream: IO[bytes], limit: int, name: str) -> bytes:
     whole = io.BytesIO()
     while piece := stream.read(1 << 22):
         if whole.tell() + len(piece) > limit:
-            raise _too_large(name, limit)
+            raise too_large(name, limit)
         whole.write(piece)
     return whole.getvalue()
 
 
-def _too_large(name: str, limit: int) -> InputError:
+def too_large(name: str, limit: int) -> InputError:
     if limit == limits.MAX_BYTES:
         return InputError(f"{name} holds more than {limit >> 30} GiB, the limit for one file; split it")
     return InputError(

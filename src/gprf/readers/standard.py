@@ -86,9 +86,10 @@ def _drop_other_rows(recording: Recording, roles: Roles, options: Options) -> De
         before, last = recording.table.tail(2).rows()
         if any(isinstance(v, str) and v not in before and _TOTAL.fullmatch(v) for v in last[:2]):
             recording.leave_out(np.arange(size) == size - 1, NOT_DATA)
-    return options.decimal or cells.decimal_mark(
-        [recording.table[name] for name in (*roles.position, when)], recording.decimal
-    )
+    numeric = [recording.table[name] for name in (*roles.position, when)]
+    if numeric[-1].dtype == pl.String and numeric[-1].head(20).str.contains(":").any():
+        numeric.pop()
+    return options.decimal or cells.decimal_mark(numeric, recording.decimal)
 
 
 def _identity(recording: Recording, roles: Roles, from_text: bool) -> dict[str, pl.Series]:
@@ -147,7 +148,7 @@ def _time(recording: Recording, roles: Roles, options: Options, decimal: Decimal
     if t.dtype == pl.Datetime:
         t = dates.in_zone(t, options.time_zone) if options.time_zone else t
         recording.clock = Clock("s", True, getattr(t.dtype, "time_zone", None))
-        t = pl.Series(t.dt.epoch("us").to_numpy() / 1e6)
+        t = pl.Series(t.to_physical().to_numpy() / 1e6)
     return made | {"t": t}
 
 

@@ -1,5 +1,7 @@
 """Tables that are not text: frames and Parquet files."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -12,6 +14,7 @@ from gprf.readers.recording import Recording
 from gprf.readers.source import Source
 
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_DAMAGED = "is a damaged Parquet file, or is cut short"
 _LISTS = {
     "xyxy": ("x_min", "y_min", "x_max", "y_max"),
     "tlwh": ("left", "top", "width", "height"),
@@ -42,7 +45,17 @@ def read_parquet(source: Source, options: Options) -> Recording:
             raise InputError(f"{source.name} has more than {limits.MAX_CELLS:,} cells, the limit; split it")
         return Recording(source.name, flattened(file.collect(), options), "parquet")
     except (*POLARS_ERRORS, OSError) as error:
-        raise InputError(f"{source.name} is a damaged Parquet file, or is cut short") from error
+        raise InputError(f"{source.name} {_DAMAGED}") from error
+
+
+def parquet_blocks(path: Path, options: Options, rows: int) -> Iterator[Recording]:
+    try:
+        file = pl.scan_parquet(path, glob=False)
+        for start in range(0, max(1, file.select(pl.len()).collect().item()), rows):
+            table = flattened(file.slice(start, rows).collect(), options)
+            yield Recording(str(path), table, "parquet", rows_before=start)
+    except (*POLARS_ERRORS, OSError) as error:
+        raise InputError(f"{path} {_DAMAGED}") from error
 
 
 def flattened(table: pl.DataFrame, options: Options) -> pl.DataFrame:

@@ -1,0 +1,68 @@
+"""A large table, a block of rows at a time."""
+
+import io
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from gprf.readers import limits, markup, records, tables
+from gprf.readers.inputs import read_file, read_standard
+from gprf.readers.options import Options
+from gprf.readers.recording import Recording
+from gprf.readers.source import Source, as_text, is_parquet, is_plain_text, open_stream, too_large
+from gprf.readers.standard import standardise
+
+ROW_BYTES = 32
+"""Of a row of plain CSV."""
+_MOST_LINES_IN_CELL = 100
+
+
+def read_blocks(path: Path, options: Options, rows: int) -> Iterator[Recording]:
+    """Standard rows, about `rows` at a time from delimited text, JSON Lines and Parquet; otherwise all at once."""
+    if path.is_file():
+        with open_stream(path) as stream:
+            head = stream.read(limits.MAX_LINE_BYTES)
+            if is_parquet(head) and path.suffix == ".parquet":
+                for recording in tables.parquet_blocks(path, options, rows):
+                    yield standardise(recording, options, from_text=False)
+                return
+            stream.seek(0)
+            if _is_lines(head, path):
+                yield from _text_blocks(stream, path, options, rows * ROW_BYTES)
+                return
+    yield read_file(path, options)
+
+
+def _is_lines(head: bytes, path: Path) -> bool:
+    source = Source(str(path), head.removeprefix(b"\xef\xbb\xbf").replace(b"\r", b""))
+    is_document = records.is_json(source) and not records.is_json_lines(source)
+    return is_plain_text(head) and markup.root_of(source) is None and not is_document
+
+
+def _text_blocks(stream: IO[bytes], path: Path, options: Options, size: int) -> Iterator[Recording]:
+    name, header, lines = str(path), b"", 0
+    most = max(limits.ANY_PACKING_BYTES, limits.MAX_PACKING * path.stat().st_size)
+    while data := _whole_rows(stream, size):
+        if stream.tell() > most:
+            raise too_large(name, limits.ANY_PACKING_BYTES)
+        if lines and data.isspace():
+            lines += data.count(b"\n")
+            continue
+        data = as_text(data, name)
+        source = Source(name, header + data, path=path, lines_before=lines - header.count(b"\n"))
+        recording = read_standard(source, options)
+        if not lines and recording.first_line:
+            header = b"".join(islice(io.BytesIO(data), recording.first_line - 1))
+        lines += data.count(b"\n")
+        del data, source
+        yield recording
+
+
+def _whole_rows(stream: IO[bytes], size: int) -> bytes:
+    parts = [stream.read(size), stream.readline(limits.MAX_LINE_BYTES + 1)]
+    quotes = sum(part.count(b'"') for part in parts if b'"' in part)
+    while quotes % 2 and len(parts) < _MOST_LINES_IN_CELL:
+        parts.append(stream.readline(limits.MAX_LINE_BYTES + 1))
+        quotes += parts[-1].count(b'"')
+    return b"".join(parts)
