@@ -1,0 +1,234 @@
+"""The count tables. Each number carries the filter that finds its trips."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import cycle
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from markupsafe import Markup
+
+from gprf.report.analysis.units import moment_label
+from gprf.report.page import PALETTE
+from gprf.space import Ints
+from gprf.traffic.counts import Tally
+from gprf.traffic.intervals import COMPLETE, DAY, HOUR, Moment, lay_intervals
+
+MOST_ROWS = 200
+MOST_MOVEMENTS = 60
+"""Columns of the table by interval. The quietest are left to the workbook."""
+MOST_CLASSES = 7
+MOST_PEAKS = 2
+MOST_REASONS = 30
+_MOST_CELLS = 15_000
+"""Of the tables by interval together, beyond which the classes get none of their own."""
+_LONGER = (300, 900, 1800, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 7 * DAY)
+NEUTRAL = "#66748a"
+
+
+class Pick(NamedTuple):
+    """Some of the counted trips, and the data attributes by which the script finds the same ones."""
+
+    label: str
+    trips: pl.DataFrame
+    filter: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Slots:
+    """Intervals of one length, and the one that each of the tally's trips falls in."""
+
+    rows: pl.DataFrame
+    of_trip: Ints
+    length: float
+
+    @classmethod
+    def lay(cls, tally: Tally, length: float) -> Slots:
+        if length == tally.length:
+            return cls(tally.intervals, tally.trips["interval"].to_numpy(), length)
+        parts: list[pl.DataFrame] = []
+        moments, of_trip = tally.trips["moment"].to_numpy(), np.zeros(len(tally.trips), np.int64)
+        for source, periods in tally.periods.items():
+            own = slice(None) if source is None else (tally.trips["source"] == source).to_numpy()
+            laid = lay_intervals(periods, moments[own], length, tally.clock)
+            of_trip[own] = sum(map(len, parts)) + np.searchsorted(laid["from"], moments[own], "right") - 1
+            parts.append(laid.with_columns(source=pl.lit(source, pl.String)))
+        rows, show = pl.concat(parts), tally.clock.show
+        return cls(rows.with_columns(start=show(rows["from"]), end=show(rows["to"])), of_trip, length)
+
+
+class Sheet:
+    def __init__(self, tally: Tally) -> None:
+        self.tally = tally
+        self.places = {name: place for place, name in enumerate(tally.movements)}
+        self.crossings = {movement.name for movement in tally.layout.movements if movement.crossing}
+        if tally.subject == "trips":
+            self.crossings.clear()
+        colours = cycle(PALETTE)
+        self.approach_colours = {
+            approach: NEUTRAL if self.crossings.issuperset(names) else next(colours)
+            for approach, names in tally.approaches.items()
+        }
+        self.colours = {n: self.approach_colours[a] for a, names in tally.approaches.items() for n in names}
+        column = pl.col("movement").replace_strict(self.places, default=None, return_dtype=pl.Int64)
+        self.counted = (
+            tally.trips.select(
+                "status", "movement", "class", "main", "repaired", "doubtful", "travel_time", "delay"
+            )
+            .with_columns(row=pl.int_range(pl.len()), column=column)
+            .filter(pl.col("status") == "counted")
+        )
+        self.headline = self.counted.filter(pl.col("main") | pl.col("movement").is_in(list(self.crossings)))
+        """On the road, the tally's subject; on a crossing, whoever crosses."""
+        days = tally.intervals["start"].dt.date().n_unique() if tally.clock.dated else 1
+        self.several_days = days > 1
+
+    @cached_property
+    def reasons(self) -> pl.DataFrame:
+        """`status, reason, len`: why trips were not counted, or were counted in doubt."""
+        found = self.tally.trips.drop_nulls("reason").group_by("status", "reason").len()
+        return found.sort("len", "status", "reason", descending=[True, False, False]).head(MOST_REASONS)
+
+    @cached_property
+    def names(self) -> dict[str, list[Any]]:
+        classes = (
+            self.tally.trips["class"].drop_nulls().value_counts().sort("count", "class", descending=True)
+        )
+        return {
+            "movement": list(self.tally.movements),
+            "class": classes["class"].head(1000).to_list(),
+            "source": [source for source in self.tally.periods if source is not None],
+            "reason": self.reasons["reason"].unique(maintain_order=True).to_list(),
+        }
+
+    @cached_property
+    def periods(self) -> list[Pick]:
+        """The whole recording, then its busiest hours where they are not the whole of it."""
+        picks, trips = [Pick("Whole recording", self.headline, {})], self.tally.trips
+        for peak in sorted(self.tally.peaks[:MOST_PEAKS], key=lambda peak: peak.since):
+            inside = trips["moment"].is_between(peak.since, peak.since + HOUR, closed="left")
+            if peak.source is not None:
+                inside &= trips["source"] == peak.source
+            own = self.headline.filter(inside.gather(self.headline["row"]))
+            if len(own) < len(self.headline):
+                label = f"Peak {self.label(peak.source, peak.start, peak.end)}"
+                picks.append(Pick(label, own, self.during(peak.source, peak.since, peak.since + HOUR)))
+        return picks
+
+    @cached_property
+    def classes(self) -> list[Pick]:
+        """Nothing where all the trips are of one class."""
+        names, picks = self.tally.classes, []
+        places = {name: place for place, name in enumerate(self.names["class"])}
+        apart = len(names) if len(names) <= MOST_CLASSES else MOST_CLASSES - 1
+        groups = [(name or "no class", [name]) for name in names[:apart]] + [("other", list(names[apart:]))]
+        for label, group in groups if len(names) > 1 else ():
+            own = self.counted.filter(pl.col("class").is_in(group, nulls_equal=True)) if group else ()
+            if len(own):
+                found = " ".join(str(place) for place in sorted({places.get(name, -1) for name in group}))
+                picks.append(Pick(label, own, {"data-class": found}))
+        return picks
+
+    @cached_property
+    def slots(self) -> Slots:
+        """The tally's intervals or, where those are too many for a page, longer ones."""
+        length, factor = self.tally.length, -(-len(self.tally.intervals) // MOST_ROWS)
+        fitting = (
+            n for n in _LONGER if self.tally.clock.unit == "s" and n >= factor * length and not n % length
+        )
+        return Slots.lay(self.tally, length if factor == 1 else next(fitting, factor * length))
+
+    @cached_property
+    def columns(self) -> dict[str, list[str]]:
+        """The approaches, with the movements that the page has room for."""
+        busiest = set(np.argsort(-self.sums(self.counted)[:, 0], kind="stable")[:MOST_MOVEMENTS])
+        kept = {
+            a: [n for n in names if self.places[n] in busiest] for a, names in self.tally.approaches.items()
+        }
+        return {approach: names for approach, names in kept.items() if names}
+
+    @cached_property
+    def interval_tables(self) -> list[Pick]:
+        cells = min(len(self.slots.rows), MOST_ROWS) * sum(map(len, self.columns.values()))
+        whole = Pick(f"All {self.tally.subject}", self.headline, {})
+        return [whole, *self.classes] if cells * (1 + len(self.classes)) <= _MOST_CELLS else [whole]
+
+    def sums(self, trips: pl.DataFrame, slots: Slots | None = None) -> Ints:
+        """([slots,] movements, 3): the trips, and how many of them are repaired and doubtful."""
+        shape, cell = (len(self.places),), trips["column"].to_numpy()
+        if slots is not None:
+            cell = slots.of_trip[trips["row"].to_numpy()] * len(self.places) + cell
+        size = shape if slots is None else (len(slots.rows), *shape)
+        subsets = (cell, cell[trips["repaired"].to_numpy()], cell[trips["doubtful"].to_numpy()])
+        return np.stack([np.bincount(own, minlength=np.prod(size)).reshape(size) for own in subsets], axis=-1)
+
+    def grid(self, trips: pl.DataFrame, names: Sequence[str], headline: bool) -> list[Markup]:
+        """The cells of a row for each interval, and of one for their totals."""
+        cells = self.sums(trips, self.slots)[:, [self.places[name] for name in names]]
+        totals = self.sums(trips.filter("main") if headline else trips, self.slots).sum(axis=1, keepdims=True)
+        table = np.hstack([cells, totals])
+        filters = [*(self.of([name], headline) for name in names), {"data-main": 1} if headline else {}]
+        attributes = ["".join(f' {key}="{value}"' for key, value in own.items()) for own in filters]
+        firsts = {own[0] for own in self.columns.values()}
+        looks = [*("rule" * (name in firsts) for name in names), "rule lead"]
+        rows = [*table[:MOST_ROWS].tolist(), table.sum(axis=0).tolist()]
+        return [Markup("".join(map(self.cell, row, attributes, looks))) for row in rows]
+
+    def rows(self, slots: Slots) -> list[dict[str, Any]]:
+        """What a table or a chart says of each interval besides its counts."""
+        lost = slots.of_trip[(self.tally.trips["status"] == "unassigned").to_numpy()]
+        peak = np.any([np.zeros(len(slots.rows), bool), *(p.covers(slots.rows) for p in self.tally.peaks)], 0)
+        rows = slots.rows.with_columns(
+            unassigned=pl.Series(np.bincount(lost, minlength=len(slots.rows))),
+            seen=pl.Series(np.bincount(slots.of_trip, minlength=len(slots.rows)) > 0)
+            | (pl.col("recorded") > 0),
+            peak=pl.Series(peak & ~peak.all()),
+            partial=pl.col("recorded") < COMPLETE,
+        )
+        return [
+            row
+            | {"label": self.label(row["source"], row["start"], row["end"])}
+            | {"filter": self.during(row["source"], row["from"], row["to"])}
+            for row in rows.head(MOST_ROWS).rows(named=True)
+        ]
+
+    def of(self, names: Sequence[str], headline: bool = True) -> dict[str, Any]:
+        """The filter for these movements' trips: those of the headline, or all of them."""
+        main = headline and not self.crossings.issuperset(names)
+        found = {"data-movement": " ".join(str(self.places[name]) for name in names)}
+        return found | {"data-main": 1} if main else found
+
+    def during(self, source: str | None, start: float, end: float) -> dict[str, Any]:
+        found = {"data-from": start, "data-to": end}
+        return found if source is None else found | {"data-source": self.names["source"].index(source)}
+
+    def label(self, source: str | None, start: Moment, end: Moment) -> str:
+        return f"{source or ''} {self.tally.span_label(start, end, self.several_days)}".strip()
+
+    def when(self, moment: Moment) -> str:
+        return moment_label(moment, self.tally.clock, self.several_days)
+
+    def length_name(self, length: float) -> str:
+        if self.tally.clock.unit == "frames":
+            return f"{length:,.10g} frames"
+        size, name = next(
+            unit
+            for unit in ((DAY, "day"), (HOUR, "hour"), (60, "minute"), (1, "second"))
+            if not length % unit[0]
+        )
+        return name if length == size else f"{length / size:g} {name}s"
+
+    @staticmethod
+    def cell(sums: Sequence[int], attributes: str = "", look: str = "") -> Markup:
+        """A count, underlined as far as it is repaired or doubtful. Templates are too slow for so many."""
+        count, repaired, doubtful = sums
+        if not count:
+            return Markup(f'<td class="n zero {look}">0</td>')
+        if repaired or doubtful:
+            shares = f"--repaired:{repaired / count:.0%};--doubtful:{doubtful / count:.0%}"
+            attributes += f' style="{shares}" title="{repaired:,} repaired, {doubtful:,} doubtful"'
+        return Markup(f'<td class="n {look}"{attributes} data-n="{count}">{count:,}</td>')

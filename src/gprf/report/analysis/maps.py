@@ -1,0 +1,150 @@
+"""The ground on the page: one scale for every map, with the still beneath it."""
+
+from __future__ import annotations
+
+import io
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gprf.report.analysis.units import round_step
+from gprf.report.page import data_url
+from gprf.space import Floats, Space
+from gprf.traffic.layout import Layout
+
+if TYPE_CHECKING:
+    from gprf.analysis import Analysis
+
+WIDTH = 8000
+"""Of a map, in page units. Positions are whole numbers of them."""
+_FLATTEST, _TALLEST = 0.45, 1.0
+_STILL_PIXELS = 1600
+
+
+class Pin(NamedTuple):
+    x: int
+    y: int
+    text: str = ""
+    angle: int = 0
+
+
+@dataclass(frozen=True)
+class Frame:
+    centre: Floats
+    scale: float
+    """Page units for each unit of the ground."""
+    height: int
+    y_up: bool
+    north: float | None
+    still: str | None = None
+    """A data URL of a picture that fills the frame."""
+    notes: tuple[str, ...] = ()
+    width: int = WIDTH
+
+    @classmethod
+    def around(cls, xy: Floats, analysis: Analysis) -> Frame:
+        """The frame that holds the routes, and the traffic but for its stray points."""
+        scene = analysis.scene
+        space, picture = scene.space, scene.background
+        held = np.vstack([np.quantile(xy, [0.002, 0.998], axis=0), *(k.centre for k in scene.model.lanes)])
+        low, high = held.min(axis=0), held.max(axis=0)
+        size = np.maximum(high - low, 1e-6) * 1.14
+        scale = WIDTH * min(1 / size[0], _TALLEST / size[1])
+        height = round(max(size[1] * scale, _FLATTEST * WIDTH))
+        y_axis = space.y_axis or analysis.tracks.space.y_axis
+        y_up = y_axis == "up" if y_axis or space.homography is None and picture else True
+        frame = cls((low + high) / 2, scale, height, y_up, scene.layout.north)
+        return frame if picture is None else frame._over(picture, space, xy)
+
+    def place(self, xy: Floats) -> Floats:
+        return (np.asarray(xy) - self.centre) * self._axes + (WIDTH / 2, self.height / 2)
+
+    def pin(self, xy: Floats, text: str = "") -> Pin:
+        x, y = self.place(xy)
+        return Pin(round(x), round(y), text)
+
+    def line(self, xy: Floats) -> str:
+        return path(self.place(xy))
+
+    def arrowhead(self, xy: Floats) -> Pin:
+        """At the end of a line, pointing on."""
+        before, end = self.place(xy[[max(len(xy) - 3, 0), -1]])
+        return Pin(round(end[0]), round(end[1]), angle=round(angle_of(end - before)))
+
+    def legs(self, layout: Layout) -> list[Pin]:
+        """Each leg's name, just beyond its outer end."""
+        margin = WIDTH / 40
+        ends = [
+            np.add(leg.position, np.multiply(leg.direction, 1.4 * margin / self.scale)) for leg in layout.legs
+        ]
+        places = [self.place(end).clip(margin, (WIDTH - margin, self.height - margin)) for end in ends]
+        return [Pin(round(x), round(y), leg.name) for (x, y), leg in zip(places, layout.legs, strict=True)]
+
+    @property
+    def ruler(self) -> float:
+        """The length of the scale bar, on the ground."""
+        return round_step(WIDTH / self.scale / 12)
+
+    @property
+    def _axes(self) -> Floats:
+        return self.scale * np.array([1, -1 if self.y_up else 1])
+
+    def _over(self, picture: bytes, space: Space, xy: Floats) -> Frame:
+        from PIL import Image, ImageOps
+
+        with Image.open(io.BytesIO(picture)) as opened:
+            still = ImageOps.exif_transpose(opened).convert("RGB")
+        pixels = space.from_ground(xy)
+        if space.origin is not None or ((pixels >= 0) & (pixels <= still.size)).all(axis=1).mean() < 0.5:
+            note = (
+                f"The background is not shown: it is {still.width} by {still.height} pixels, "
+                "and the tracks' coordinates do not lie in it."
+            )
+            return replace(self, notes=(note,))
+        if space.homography is None:
+            scale = WIDTH * min(1 / still.width, _TALLEST / still.height)
+            frame = replace(
+                self, centre=np.divide(still.size, 2), scale=scale, height=round(still.height * scale)
+            )
+            # With y up, the picture's first row is the one with the highest y.
+            to_picture = np.array([[1, 0, 0], [0, -1, still.height], [0, 0, 1]]) if self.y_up else np.eye(3)
+        else:
+            frame, to_picture = self, np.linalg.inv(np.reshape(space.homography, (3, 3)))
+        shrink = WIDTH / _STILL_PIXELS
+        to_ground = np.diag([*(shrink / frame._axes), 1])
+        to_ground[:2, 2] = frame.centre - (WIDTH / 2, frame.height / 2) / frame._axes
+        matrix = to_picture @ to_ground
+        warped = still.transform(
+            (_STILL_PIXELS, max(round(frame.height / shrink), 1)),
+            Image.Transform.PERSPECTIVE,
+            (matrix / matrix[2, 2]).ravel()[:8].tolist(),
+            Image.Resampling.BILINEAR,
+            fillcolor="white",
+        )
+        content = io.BytesIO()
+        warped.save(content, "JPEG", quality=80)
+        return replace(frame, still=data_url(content.getvalue(), "image/jpeg"))
+
+
+def path(points: Floats) -> str:
+    """SVG path data for a line through these points of the page."""
+    steps = np.diff(np.rint(points).astype(np.int64), axis=0, prepend=0).ravel().tolist()
+    return "m" + " ".join(map(str, steps if len(steps) > 2 else [*steps, 0, 0])).replace(" -", "-")
+
+
+def paths(lines: list[Floats]) -> str:
+    return "".join(f"M0 0{path(line)}" for line in lines)
+
+
+def angle_of(direction: Floats) -> float:
+    """Degrees clockwise on the page, from pointing right."""
+    return float(np.degrees(np.arctan2(direction[1], direction[0])))
+
+
+def view_of(points: Floats, shape: float, least: float) -> tuple[int, int, int, int]:
+    """An SVG view box round these points, `shape` times as high as wide, and at least `least` wide."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    width = 1.16 * max(high[0] - low[0], (high[1] - low[1]) / shape, least)
+    left, top = (low + high - (width, width * shape)) / 2
+    return round(left), round(top), round(width), round(width * shape)

@@ -1,0 +1,79 @@
+"""Lengths, speeds and times as the report words them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from gprf.clock import Clock
+from gprf.report.page import number
+from gprf.traffic.intervals import Moment, elapsed_label, is_repeated
+
+if TYPE_CHECKING:
+    from gprf.analysis import Analysis
+
+_ROAD_SPEEDS = {"m": ("km/h", 3.6), "ft": ("mph", 3600 / 5280)}
+_LONG_TRIP = 300
+"""Seconds. Where a usual trip takes longer, durations are in minutes."""
+
+
+@dataclass(frozen=True)
+class Units:
+    length: str
+    speed: str
+    speed_factor: float
+    time: str
+    time_factor: float
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> Units:
+        length = analysis.scene.space.unit or "units"
+        if analysis.tally.clock.unit == "frames":
+            return cls(length, f"{length}/frame", 1, "frames", 1)
+        speed = _ROAD_SPEEDS.get(length, (f"{length}/s", 1))
+        time = ("min", 1 / 60) if analysis.scene.layout.duration > _LONG_TRIP else ("s", 1)
+        return cls(length, *speed, *time)
+
+    def duration(self, value: float | None) -> str:
+        return number(None if value is None else value * self.time_factor, int(self.time != "frames"))
+
+    def long_duration(self, value: float) -> str:
+        """With its unit, for totals that may be of any size."""
+        if self.time == "frames":
+            return f"{rounded(value)} frames"
+        size, name = (3600, "h") if value >= 7200 else (60, "min") if value >= 120 else (1, "s")
+        return f"{rounded(value / size)} {name}"
+
+    def distance(self, value: float) -> str:
+        if self.length == "m" and value >= 1000:
+            return f"{rounded(value / 1000)} km"
+        return f"{rounded(value)} {self.length}"
+
+    def exact_distance(self, value: float) -> str:
+        return f"{value / 1000:g} km" if self.length == "m" and value >= 1000 else f"{value:g} {self.length}"
+
+    def pace(self, value: float) -> str:
+        return rounded(value * self.speed_factor)
+
+
+def rounded(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 10 else f"{value:.2g}"
+
+
+def round_step(least: float) -> float:
+    """The smallest 1, 2 or 5 times a power of ten that is at least `least`."""
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(step * power for step in (1, 2, 5, 10) if step * power >= least * (1 - 1e-9))
+
+
+def moment_label(moment: Moment, clock: Clock, date: bool = False, seconds: bool = True) -> str:
+    if isinstance(moment, datetime):
+        return (
+            f"{moment:%Y-%m-%d} " * date
+            + f"{moment:%H:%M}"
+            + f":{moment:%S}" * seconds
+            + (f" {moment:%Z}" * is_repeated(moment))
+        )
+    return f"{moment:,.0f}" if clock.unit == "frames" else elapsed_label(moment)
