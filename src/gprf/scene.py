@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -77,6 +77,14 @@ class Scene:
         if len(self.routes) == len(self.names):
             return probabilities
         return probabilities @ np.equal.outer(np.array(self.names), np.array(self.routes))
+
+    def facing(self, north: float | None, y_axis: Literal["up", "down"] | None = None) -> Scene:
+        """The scene with compass names for this north. `y_axis` says which way y points."""
+        from gprf.traffic.naming import checked_north, oriented
+
+        space = replace(self.space, y_axis=y_axis or self.space.y_axis)
+        layout = oriented(self.layout, checked_north(north, space), space.y_axis != "down")
+        return replace(self, flow=replace(self.flow, space=space), layout=layout)
 
     def adopt(self, tracks: Tracks) -> Tracks:
         """The tracks on this scene's ground, unless their units are plainly not its own."""

@@ -59,13 +59,12 @@ def routes(
     """
     from gprf.scene import load
     from gprf.traffic import edits
-    from gprf.traffic.naming import checked_north, oriented
 
     before = load(scene)
-    space, layout = replace(before.space, y_axis=y_axis or before.space.y_axis), before.layout
+    after = before
     if north is not None or y_axis is not None:
-        north = checked_north(layout.north if north is None else north, space)
-        layout = oriented(layout, north, space.y_axis == "up")
+        after = before.facing(before.layout.north if north is None else north, y_axis)
+    layout = after.layout
     for change in leg or ():
         layout = edits.name_leg(layout, *_old_and_new(change, "--leg", [leg.name for leg in layout.legs]))
     for change in merge or ():
@@ -78,8 +77,8 @@ def routes(
         layout = edits.forbid(layout, name)
     for name in allow or ():
         layout = edits.forbid(layout, name, False)
-    after = replace(before, space=space, layout=layout)
-    if output is not None or (layout, space) != (before.layout, before.space):
+    after = replace(after, layout=layout)
+    if output is not None or (layout, after.space) != (before.layout, before.space):
         after.save(output or scene)
     _print(_tables(after), json)
 

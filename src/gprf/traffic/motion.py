@@ -81,6 +81,10 @@ class Outlines:
     def owner(self) -> Ints:
         return np.repeat(np.arange(len(self)), self.sizes)
 
+    def ways(self, step: float) -> Floats:
+        """How far each went."""
+        return (self.sizes - 2) * step + norm(self.xy[self.last] - self.xy[self.last - 1])
+
     def take(self, tracks: Ints) -> Outlines:
         points = ranges(self.first[tracks], self.sizes[tracks])
         return Outlines(np.append(0, np.cumsum(self.sizes[tracks])), self.xy[points], self.t[points])
@@ -195,7 +199,7 @@ def _measure(offsets: Ints, t: Floats, xy: Floats) -> tuple[Floats, Floats, Floa
         first, stop = offsets[track], offsets[track + 1]
         if stop - first < 2:
             continue
-        # A stray first point or a lone wild one would lengthen the track: take what two points in a row reach.
+        # A stray first point or a lone wild one would lengthen the track: two in a row must reach as far.
         whole = stop - first < 8
         origin, before, farthest = first if whole else first + 1, 0.0, 0.0
         for i in range(origin, stop):

@@ -23,7 +23,7 @@ class Pieces:
     stop: Ints
     duplicate: Flags
     after: Ints
-    """The piece that the tracker put before each, or -1: its own id's, or that of the box that it relieved."""
+    """The piece that the tracker put before each, or -1: its own id's, or that of a box that it relieved."""
 
     def __len__(self) -> int:
         return len(self.track)

@@ -1,4 +1,4 @@
-"""Joining what is still broken across long gaps, by the movements that both parts fit and the order of the queue."""
+"""Joining across long gaps, by the movements that both parts fit and by the order of the queue."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from gprf.traffic.assignment import ELSEWHERE, ENTERING, LEAVING, Movements
 from gprf.traffic.matching import best_links, following
 from gprf.traffic.motion import Flags, Outlines, Scales, in_turn, kernel, norm
 
-_LONGEST_WAIT = 12.0
+LONGEST_WAIT = 12.0
 """In scene times, each about ten seconds at a junction: a little more than a long signal cycle."""
 _MOST_RIVALS = 200
 _CHANCE = 0.002
@@ -25,13 +25,13 @@ def rejoin(
         return previous, gains
     start, end = movements.ends(trips, kinds)
     begin, finish = in_turn(
-        source, trips.t[trips.first], trips.t[trips.last], pause=_LONGEST_WAIT * scales.time
+        source, trips.t[trips.first], trips.t[trips.last], pause=LONGEST_WAIT * scales.time
     )
     on_road = usable & (start.stage != ELSEWHERE) & (end.stage != ELSEWHERE)
     whole = (start.stage == ENTERING) & (end.stage == LEAVING)
 
     # A trip that is whole can still be the rest of one that was lost in the queue, or found on the exit leg.
-    broken, longest = np.flatnonzero(on_road & ~whole), _LONGEST_WAIT * scales.time
+    broken, longest = np.flatnonzero(on_road & ~whole), LONGEST_WAIT * scales.time
     late = np.flatnonzero(on_road & (~whole | _inner(trips, trips.first, start.leg, movements, 0)))
     early = np.flatnonzero(on_road & whole & _inner(trips, trips.last, end.leg, movements, 1))
     lost, found = following(finish[broken], begin[late], longest, _MOST_RIVALS)
@@ -117,7 +117,7 @@ def _overtakers(
     after: Ints,
     lane: float,
 ) -> Ints:
-    """How many other trips pass both where each link's vehicle is lost and where it is found, while it is hidden."""
+    """How many others pass both where a link's vehicle is lost and where it is found, while it is hidden."""
     counts = np.zeros(len(before), np.int64)
     for link in range(len(before)):
         lost, found = offsets[before[link] + 1] - 1, offsets[after[link]]

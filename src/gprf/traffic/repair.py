@@ -84,14 +84,6 @@ class Repair:
         one_id = np.minimum.reduceat(track, self.bounds[:-1]) == np.maximum.reduceat(track, self.bounds[:-1])
         return ~one_id | (np.bincount(track)[track[self.bounds[:-1]]] != np.diff(self.bounds))
 
-    def track_at(self, trips: Ints, moments: Floats) -> Ints:
-        """The input's track that each of these trips was following at its moment."""
-        place, last = self.bounds[trips], self.bounds[trips + 1] - 1
-        begin = self.tracks.t[self.pieces.first[self.order]]
-        while (later := (place < last) & (begin[np.minimum(place + 1, last)] <= moments + 1e-5)).any():
-            place = place + later
-        return self.pieces.track[self.order[place]]
-
     @cached_property
     def paths(self) -> Tracks:
         """A track for each trip."""
@@ -116,18 +108,20 @@ class Repair:
         return outline(self.paths.offsets, self.paths.t, self.paths.xy, step)
 
 
-def repair(tracks: Tracks, layout: Layout | None = None) -> Repair:
+def repair(tracks: Tracks, layout: Layout | Movements | None = None) -> Repair:
     """Drop stray points and second boxes, split id swaps, and join the pieces of each road user.
 
     With a `layout`, every scale is the layout's, so a few tracks are repaired just as they are among many.
     Without one, the scales and the movements that guide the longer joins come from the tracks themselves.
+    Whoever repairs often saves time by giving the layout's `Movements`.
     """
-    scales, jitter = measure(tracks) if layout is None else (Scales.of(layout), jitters(tracks))
+    movements = Movements(layout) if isinstance(layout, Layout) else layout
+    scales, jitter = measure(tracks) if movements is None else (Scales.of(movements.layout), jitters(tracks))
     if scales is None or not len(tracks):
         return Repair(tracks, Pieces.uncut(tracks), np.full(len(tracks), -1), np.full(len(tracks), np.inf))
     kinds = kinds_of(tracks.classes)
-    if layout is not None:
-        return _rejoined(_joined(tracks, scales, jitter, kinds, layout.spacing), layout, scales)
+    if movements is not None:
+        return _rejoined(_joined(tracks, scales, jitter, kinds, movements.layout.spacing), movements, scales)
     joined = _joined(tracks, scales, jitter, kinds, measure_spacing(tracks, scales, kinds))
     # Where most tracks are broken, the scene is larger than they made it seem.
     ends = joined.pieces.first[joined.first_piece], joined.pieces.stop[joined.last_piece] - 1
@@ -135,7 +129,7 @@ def repair(tracks: Tracks, layout: Layout | None = None) -> Repair:
     if reach.any() and (length := typical_length(reach[reach > 0])) > 1.2 * scales.length:
         scales = replace(scales, length=length)
         joined = _joined(tracks, scales, jitter, kinds, measure_spacing(tracks, scales, kinds))
-    return _rejoined(joined, survey(sample(joined.paths), None), scales)
+    return _rejoined(joined, Movements(survey(sample(joined.paths), None)), scales)
 
 
 def _joined(tracks: Tracks, scales: Scales, jitter: Floats, kinds: Ints, spacing: Spacing) -> Repair:
@@ -143,10 +137,10 @@ def _joined(tracks: Tracks, scales: Scales, jitter: Floats, kinds: Ints, spacing
     return Repair(tracks, pieces, *join(tracks, pieces, scales, jitter, kinds))
 
 
-def _rejoined(joined: Repair, layout: Layout, scales: Scales) -> Repair:
+def _rejoined(joined: Repair, movements: Movements, scales: Scales) -> Repair:
     paths = joined.paths
-    outlines, kinds = joined.outlines(layout.step), kinds_of(paths.classes)
-    before, gains = rejoin(outlines, Movements(layout), scales, recordings(paths), kinds, ~joined.duplicate)
+    outlines, kinds = joined.outlines(movements.layout.step), kinds_of(paths.classes)
+    before, gains = rejoin(outlines, movements, scales, recordings(paths), kinds, ~joined.duplicate)
     after = np.flatnonzero(before >= 0)
     if not len(after):
         return joined

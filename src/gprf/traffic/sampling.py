@@ -49,7 +49,7 @@ def lowest_of_each(group: np.ndarray, lot: Floats, most: int) -> Flags:
 
 
 def fair_and_rare(way: Ints, lot: Floats, most: int, every_way: Ints) -> Flags:
-    """The `most` lowest lots, and the lowest of each way. `every_way` has that of all trips, listed or not."""
+    """The `most` lowest lots, and the lowest of each way. `every_way` also covers trips not listed."""
     known, trips = np.unique(every_way[every_way >= 0], return_counts=True)
     used = np.isin(way, known[trips >= max(3, RAREST * trips.sum())])
     return lowest(lot, most) | (used & lowest_of_each(way, lot, RARE_TRIPS))

@@ -27,6 +27,9 @@ _SAMPLES = 12
 """Paths kept of each movement: enough to cover its lanes."""
 _MINOR = 0.01
 """The share of the trips below which a leg is a driveway."""
+_FREE_FLOW = 0.9
+"""The quantile of a movement's speeds that stands for an empty road."""
+_LEAST_FOR_DELAY = 3
 
 
 def find_layout(model: Model, tracks: Tracks, north: float | None = None, discovered: bool = True) -> Layout:
@@ -99,14 +102,15 @@ def with_routes(layout: Layout, model: Model, trips: Tracks, discovered: bool) -
     return replace(layout, route_names=names, route_movements=movements, discovered=discovered)
 
 
-def offset_from(layout: Layout, outlines: Outlines, kinds: Ints) -> float | None:
+def offset_from(movements: Movements, outlines: Outlines, kinds: Ints) -> float | None:
     """How far the trips lie beside the layout's samples: the upper quartile, at points along each."""
+    layout = movements.layout
     own = outlines.sizes * layout.step > 0.25 * layout.length
     trips = evenly(np.flatnonzero(own & ((kinds == MOTOR) | (not layout.walkers_apart))), _MOST_TRIPS)
     if not len(trips) or not layout.legs:
         return None
     points = (outlines.first[trips, None] + outlines.sizes[trips, None] * np.array([1, 3, 5]) // 6).ravel()
-    return float(np.quantile(Movements(layout).places(outlines, points, np.True_).offset, 0.75))
+    return float(np.quantile(movements.places(outlines, points, np.True_).offset, 0.75))
 
 
 def _route_classes(model: Model, trips: Tracks) -> pl.Series:
@@ -236,15 +240,20 @@ def _count_lines(
 def _with_volumes(layout: Layout, trips: Tracks, kinds: Ints) -> Layout:
     """Count the trips by the layout's own rule, which also takes in those seen only close to the junction."""
     outlines = outline(trips.offsets, trips.t, trips.xy, layout.step)
-    made = Movements(layout).assign(trips, outlines, kinds).movement
+    lookup = Movements(layout)
+    found, way = lookup.assign(trips, outlines, kinds), outlines.ways(layout.step)
+    taken = outlines.t[outlines.last] - outlines.t[outlines.first]
     movements = []
     for number, movement in enumerate(layout.movements):
-        own = np.flatnonzero(made == number)
+        own = np.flatnonzero(found.movement == number)
+        whole = own[(found.entry[own] >= 0) & (found.exit[own] >= 0)]
+        if len(whole) >= _LEAST_FOR_DELAY:
+            movement = replace(movement, free_speed=float(np.quantile(way[whole] / taken[whole], _FREE_FLOW)))
         if movement.crossing and len(own):
             line = _line(outlines, _typical_first(outlines, own)[0])
             movement = replace(movement, samples=(line,), inside=((0, len(line)),))
         movements.append(replace(movement, trips=len(own)))
-    return replace(layout, movements=tuple(movements), offset=offset_from(layout, outlines, kinds) or 0.0)
+    return replace(layout, movements=tuple(movements), offset=offset_from(lookup, outlines, kinds) or 0.0)
 
 
 def _line(outlines: Outlines, trip: int) -> Line:

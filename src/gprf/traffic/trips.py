@@ -6,14 +6,11 @@ import polars as pl
 from gprf.space import Floats
 from gprf.traffic.assignment import Assignment, Movements
 from gprf.traffic.layout import Layout
-from gprf.traffic.motion import Outlines, norm
+from gprf.traffic.motion import Outlines
 from gprf.traffic.repair import Repair
 
 _WEAK_JOIN = 1.0
 """Log odds below which a join is doubtful."""
-_FREE_FLOW = 0.9
-"""The quantile of a movement's speeds that stands for an empty road."""
-_LEAST_FOR_DELAY = 3
 
 
 def trips_table(
@@ -23,6 +20,8 @@ def trips_table(
     paths, duplicate = repair.paths, pl.Series(repair.duplicate)
     start, end = outlines.t[outlines.first], outlines.t[outlines.last]
     whole = (found.movement >= 0) & (found.entry >= 0) & (found.exit >= 0) & ~repair.duplicate
+    free_speed = np.array([*(movement.free_speed for movement in movements.layout.movements), None], float)
+    delay = np.maximum(end - start - outlines.ways(movements.layout.step) / free_speed[found.movement], 0)
     weak = np.minimum.reduceat(repair.gain[repair.order], repair.bounds[:-1]) < _WEAK_JOIN
     table = movements.table(found).with_columns(
         pl.when(~duplicate).then(pl.col("movement", "probability", "entry", "exit")),
@@ -51,7 +50,7 @@ def trips_table(
         "entry",
         "exit",
         _times("travel_time", np.where(whole, end - start, np.nan)),
-        _times("delay", _delays(outlines, np.where(whole, found.movement, -1), movements.layout.step)),
+        _times("delay", np.where(whole, delay, np.nan)),
         pl.Series("repaired", repair.repaired),
         (counted & pl.col("reason").is_not_null()).alias("doubtful"),
         "reason",
@@ -82,17 +81,3 @@ def _members(repair: Repair) -> pl.DataFrame:
 
 def _times(name: str, values: Floats) -> pl.Series:
     return pl.Series(name, values.round(3), nan_to_null=True)
-
-
-def _delays(outlines: Outlines, movement: np.ndarray, step: float) -> Floats:
-    """The time that each trip lost against the pace of its movement's fastest. NaN where that is not known."""
-    last = outlines.last
-    way = (outlines.sizes - 2) * step + norm(outlines.xy[last] - outlines.xy[last - 1])
-    taken = outlines.t[last] - outlines.t[outlines.first]
-    delays = np.full(len(outlines), np.nan)
-    for number in np.unique(movement[movement >= 0]):
-        own = np.flatnonzero(movement == number)
-        if len(own) >= _LEAST_FOR_DELAY:
-            free_speed = np.quantile(way[own] / taken[own], _FREE_FLOW)
-            delays[own] = np.maximum(taken[own] - way[own] / free_speed, 0)
-    return delays

@@ -1,0 +1,154 @@
+"""The main job: from tracks to routes, trips, counts and alerts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from gprf import progress
+from gprf.analysis.findings import apply
+from gprf.analysis.learning import learn_repaired
+from gprf.analysis.notes import notes_on
+from gprf.analysis.pieces import in_pieces
+from gprf.errors import InputError
+from gprf.files import PathLike, write_csv
+from gprf.results import RESULT_FILES, check_folder, writing_together
+from gprf.scene import FALSE_ALARM_RATE, Method, Scene, checked_rate, load
+from gprf.space import Ints
+from gprf.tracks import Tracks
+from gprf.traffic.counts import Tally, count_trips
+from gprf.traffic.intervals import interval_length, stated_periods
+
+if TYPE_CHECKING:
+    from gprf.traffic.compare import Comparison
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """The tables are always complete. Of a long recording's points, only a sample is kept."""
+
+    scene: Scene
+    scores: pl.DataFrame
+    """A row per track, as `Scene.score` gives it."""
+    trips: pl.DataFrame
+    tally: Tally
+    alerts: pl.DataFrame
+    """As `Scene.alerts` gives them, with each one's `trip_id`."""
+    tracks: Tracks
+    """The input on the scene's ground, or a sample with the strangest tracks."""
+    track_rows: Ints
+    """The row of `scores` for each of `tracks`."""
+    paths: Tracks
+    """The points of the trips, or of a sample from every movement. Their `track_id` is the `trip_id`."""
+    points: int
+    """In the whole input."""
+    notes: tuple[str, ...]
+    """What a reader of the counts should know."""
+    comparison: Comparison | None = None
+
+    @property
+    def counts(self) -> pl.DataFrame:
+        return self.tally.counts
+
+    def __repr__(self) -> str:
+        counted, movements = len(self.tally.counted), self.tally.counted["movement"].n_unique()
+        return f"<Analysis: {counted:,} trips counted on {movements} movements, {len(self.alerts):,} alerts>"
+
+    def compared_with(self, manual_count: PathLike) -> Analysis:
+        """With a `comparison` against the count in this CSV file or workbook, which `write` includes."""
+        from gprf.traffic.compare import compare, read_manual_count
+
+        return replace(self, comparison=compare(self.tally, read_manual_count(manual_count)))
+
+    def write(
+        self,
+        folder: PathLike,
+        *,
+        title: str | None = None,
+        utdf: int | None = None,
+        sumo: Sequence[str] = (),
+    ) -> list[Path]:
+        """Write the report, the scene, the tables and the workbook: all of them, or on failure none.
+
+        `utdf` is the intersection's number for UTDF volumes, and `sumo` holds LEG=IN,OUT for each leg, with
+        SUMO's edge ids, for its turn counts.
+        """
+        from gprf.report.analysis import write_report
+        from gprf.traffic.exports import write_sumo, write_utdf
+        from gprf.traffic.workbook import write_workbook
+
+        progress.stage("Writing the results")
+        check_folder(folder, RESULT_FILES[1:], self.tracks.reading.sources)
+        tables = {"tracks": self.scores, "trips": self.trips, "counts": self.counts, "alerts": self.alerts}
+        if (comparison := self.comparison) is not None:
+            tables["comparison"] = comparison.table
+        with writing_together(folder) as (scratch, written):
+            if utdf is not None:
+                write_utdf(self.tally, scratch / "counts.utdf.csv", utdf)
+            if sumo:
+                write_sumo(self.tally, scratch / "counts.sumo.xml", sumo)
+            self.scene.save(scratch / "scene.gprf")
+            for name, table in tables.items():
+                write_csv(table, scratch / f"{name}.csv")
+            write_workbook(self.tally, scratch / "counts.xlsx", title, comparison)
+            write_report(self, scratch / "report.html", title, comparison)
+        return written
+
+
+def analyze(
+    tracks: Any,
+    scene: Scene | PathLike | None = None,
+    north: float | None = None,
+    *,
+    label: str | None = None,
+    method: Method = "flow",
+    false_alarm_rate: float = FALSE_ALARM_RATE,
+    interval: float | None = None,
+    recorded: Sequence[str] = (),
+    background: bytes | None = None,
+    **reading: Any,
+) -> Analysis:
+    """Repair the tracks into trips, learn the scene from them unless one is given, and count.
+
+    `tracks` are `Tracks`, or whatever `read_tracks` takes, with its options as `reading`. Large files are
+    read in pieces. `north` is in degrees clockwise from the top of the picture, and gives movements names such as NBL.
+    `label` and `method` are as for `learn`. `interval` is in minutes (15), or in frames where there is no
+    frame rate. `recorded` gives the periods of recording as FROM/TO. `background` is a PNG or JPEG still.
+    """
+    checked_rate(false_alarm_rate)
+    if scene is not None and (label is not None or method != "flow"):
+        raise InputError("a label column or a method is for learning, but a scene was given; drop one")
+    known = scene if scene is None or isinstance(scene, Scene) else load(scene)
+    with in_pieces(tracks, label, reading) as pieces:
+        first = pieces[0]
+        # What can be refused is refused before the long work.
+        interval_length(interval, first.clock, 0)
+        if recorded:
+            stated_periods(recorded, first.clock)
+        if known is None:
+            scene = learn_repaired(pieces, label, method, north)
+        else:
+            scene = known if north is None else known.facing(north, known.space.y_axis or first.space.y_axis)
+        del first
+        outcome = apply(scene, pieces.each(scene.adopt), false_alarm_rate)
+
+    tally = count_trips(outcome.trips, outcome.ends, scene.layout, interval, recorded)
+    notes = (*notes_on(outcome, scene.layout, reused=known is not None), *tally.notes)
+    for note in notes:
+        progress.note(note)
+    return Analysis(
+        scene if background is None else replace(scene, background=background),
+        outcome.scores,
+        outcome.trips,
+        tally,
+        outcome.alerts,
+        outcome.tracks,
+        outcome.track_rows,
+        outcome.paths,
+        outcome.points,
+        notes,
+    )
