@@ -54,5 +54,29 @@ def as_points(table):
     return table.rename({"x_min": "x", "y_min": "y"}).drop("x_max", "y_max")
 
 
+def precision_and_recall(keyframes, table, frames_off=0):
+    """Of the keyframes against the table's `truth`, leaving out where a track begins, ends or has a gap."""
+
+    def places(rows):
+        return (rows["track_id"].cast(int) * 10**7 + rows["frame"]).to_numpy()
+
+    every = places(table)
+    inner = every[np.isin(every - 1, every) & np.isin(every + 1, every)]
+    found, true = (np.intersect1d(places(rows), inner) for rows in (keyframes, table.filter("truth")))
+    near = np.abs(found[:, None] - true) <= frames_off
+    return near.any(axis=1).mean(), near.any(axis=0).mean()
+
+
+def write_mot(table, folder, classes=1):
+    """Write the boxes as the ground truth of a MOTChallenge sequence."""
+    (folder / "gt").mkdir(parents=True)
+    (folder / "seqinfo.ini").write_text(f"[Sequence]\nname={folder.name}\nframeRate=30\n")
+    left, top, right, bottom = (pl.col(name).cast(int) for name in BOX_COLUMNS)
+    rows = table.select(
+        "frame", "track_id", left, top, right - left, bottom - top, flag=1, kind=classes, visibility=0.75
+    )
+    rows.write_csv(folder / "gt" / "gt.txt", include_header=False)
+
+
 def _table(track, frames, boxes):
     return pl.DataFrame({"track_id": track, "frame": frames, **dict(zip(BOX_COLUMNS, boxes.T, strict=True))})

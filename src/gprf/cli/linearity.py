@@ -54,7 +54,7 @@ def linearity(
     """
     from json import dumps
 
-    from gprf.files import write_csv
+    from gprf.files import refuse_overwrite, write_csv
     from gprf.linearity import audit_linearity
 
     audit = audit_linearity(
@@ -67,15 +67,19 @@ def linearity(
         seed=seed,
     )
     if keyframes:
-        write_csv(audit.keyframes, keyframes)
+        refuse_overwrite(keyframes, audit.tracks.reading.sources)
     if output:
         from gprf.report.linearity import write_report
 
         write_report(audit, output)
+    if keyframes:
+        write_csv(audit.keyframes, keyframes)
     if json:
         print(dumps(audit.summary, indent=2))
     else:
         _print_tables(audit)
+        if output:
+            print(f"\nReport: {output / 'report.html'}")
 
 
 def _print_tables(audit: "Audit") -> None:
@@ -85,7 +89,8 @@ def _print_tables(audit: "Audit") -> None:
     rows = [["sequence", "tracks", "points", "slope 0", "slope 0.1", "rounding", "interpolated", "verdict"]]
     for told in sequences + overall:
         means = (told["slope"]["0"]["mean"], told["slope"]["0.1"]["mean"], told["rounding"]["mean"])
-        shares = (f"{share:.2%}" for share in (*means, told["interpolated"]))
+        bound = "up to " if told["uncertain"] else ""
+        shares = [*(f"{mean:.2%}" for mean in means), f"{bound}{told['interpolated']:.2%}"]
         rows.append([told["name"], f"{told['tracks']:,}", f"{told['points']:,}", *shares, told["verdict"]])
     _print_aligned(rows, text_columns=(0, 7))
 

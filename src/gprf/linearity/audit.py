@@ -153,6 +153,7 @@ class Audit:
         points = int(sizes.sum())
         interpolated = sum(int(self.findings[at].is_interpolated.sum()) for at in sequences)
         keyframes = sum(int(self.findings[at].is_keyframe.sum()) for at in sequences)
+        unsure = (self.findings[at] for at in sequences if self.findings[at].verdict == "inconclusive")
         return {
             "tracks": len(members),
             "points": points,
@@ -168,6 +169,7 @@ class Audit:
             },
             "keyframes": keyframes,
             "interpolated": interpolated / points,
+            "uncertain": sum(int(found.is_interpolated.sum()) for found in unsure) / points,
             "still": (points - keyframes - interpolated) / points,
         }
 

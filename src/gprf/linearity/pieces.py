@@ -24,7 +24,7 @@ REACH = 100
 def cheapest_pieces(
     values: Floats, runs: Ints, price: Floats, may_begin: Flags, below: float, surcharge: float
 ) -> tuple[Flags, Flags, Ints]:
-    """Three things for each point: whether a piece ends there, whether it is exact, and how early it could begin.
+    """For each point: whether a piece ends there, whether it is exact, and how early it could begin.
 
     `values` are in steps of their grid. A piece is allowed if, in each coordinate, some line stays within
     half a step of all its points. It is exact if each point is between `below` steps under the line

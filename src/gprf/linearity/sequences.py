@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from gprf.readers.formats.mot import sequence_folder
 from gprf.space import Floats, Ints
 from gprf.tracks import BOX_COLUMNS, Tracks
 
@@ -48,8 +50,9 @@ class Sequence:
 
 def sequences_of(tracks: Tracks) -> list[Sequence]:
     if "source" not in tracks.keys.columns:
-        sources = tracks.reading.sources
-        return [sequence_of(tracks, np.arange(len(tracks)), sources[0] if len(sources) == 1 else "tracks")]
+        paths = [Path(source) for source in tracks.reading.sources]
+        name = (sequence_folder(paths[0]) or paths[0]).name if len(paths) == 1 else "tracks"
+        return [sequence_of(tracks, np.arange(len(tracks)), name)]
     groups = tracks.keys.with_row_index("track").group_by("source", maintain_order=True).agg("track")
     return [sequence_of(tracks, np.array(members), str(name)) for name, members in groups.iter_rows()]
 

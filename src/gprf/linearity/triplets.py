@@ -2,7 +2,7 @@
 
 Each kernel gives a value for the middle point of every triplet within a run. A box must pass
 at both of its corners. `skip_any_halt` leaves out a triplet if either of its steps is zero, as
-the post's code does; otherwise only if both are, as its text says.
+the post's code does; otherwise only if both are, as its text says, and one zero step is then linear.
 """
 
 import numpy as np
@@ -10,6 +10,9 @@ from numba import njit
 
 from gprf.linearity.pieces import Flags
 from gprf.space import Floats, Ints
+
+BINARY_ERROR = 2.0**-49
+"""What decimals lose in binary form, as a share of the coordinate. It must not decide a tie."""
 
 
 @njit(cache=True, error_model="numpy", nogil=True)
@@ -20,11 +23,12 @@ def slope_differences(coordinates: Floats, runs: Ints, skip_any_halt: bool) -> F
         for middle in range(runs[run] + 1, runs[run + 1] - 1):
             worst = 0.0
             for x in range(0, coordinates.shape[1], 2):
-                dx1, dy1, dx2, dy2 = _steps(coordinates, middle, x)
-                if _halts(dx1, dy1, dx2, dy2, skip_any_halt) or (dx1 == 0) != (dx2 == 0):
+                dx1, dy1, dx2, dy2, error = _steps(coordinates, middle, x)
+                if _halts(dx1, dy1, dx2, dy2, skip_any_halt):
                     worst = np.inf
                     break
-                if dx1 != 0:
+                # A step along y has no slope, and comes out infinitely far from any other.
+                if not _line_meets_squares(dx1, dy1, dx2, dy2, error):
                     worst = max(worst, abs(dy1 / dx1 - dy2 / dx2))
             differences[middle] = worst
     return differences
@@ -38,11 +42,13 @@ def linear_within(coordinates: Floats, runs: Ints, skip_any_halt: bool, p: float
         for middle in range(runs[run] + 1, runs[run + 1] - 1):
             passes = True
             for x in range(0, coordinates.shape[1], 2):
-                dx1, dy1, dx2, dy2 = _steps(coordinates, middle, x)
+                dx1, dy1, dx2, dy2, error = _steps(coordinates, middle, x)
                 if _halts(dx1, dy1, dx2, dy2, skip_any_halt):
                     passes = False
                 elif exact:
-                    passes &= _line_meets_squares(dx1, dy1, dx2, dy2, p)
+                    passes &= _line_meets_squares(dx1, dy1, dx2, dy2, p + error)
+                elif dx1 == 0 or dx2 == 0:
+                    passes &= dx1 == dx2
                 else:
                     least1, most1 = _slope_range(dx1, dy1, p)
                     least2, most2 = _slope_range(dx2, dy2, p)
@@ -52,13 +58,19 @@ def linear_within(coordinates: Floats, runs: Ints, skip_any_halt: bool, p: float
 
 
 @njit(inline="always")
-def _steps(coordinates: Floats, middle: int, x: int) -> tuple[float, float, float, float]:
-    return (
-        coordinates[middle, x] - coordinates[middle - 1, x],
-        coordinates[middle, x + 1] - coordinates[middle - 1, x + 1],
-        coordinates[middle + 1, x] - coordinates[middle, x],
-        coordinates[middle + 1, x + 1] - coordinates[middle, x + 1],
-    )
+def _steps(coordinates: Floats, middle: int, x: int) -> tuple[float, float, float, float, float]:
+    """The steps to and from a point, and how far off they may be."""
+    here_x, here_y = coordinates[middle, x], coordinates[middle, x + 1]
+    dx1, dy1 = here_x - coordinates[middle - 1, x], here_y - coordinates[middle - 1, x + 1]
+    dx2, dy2 = coordinates[middle + 1, x] - here_x, coordinates[middle + 1, x + 1] - here_y
+    error = BINARY_ERROR * (abs(here_x) + abs(here_y) + abs(dx1) + abs(dy1) + abs(dx2) + abs(dy2))
+    return _clean(dx1, error), _clean(dy1, error), _clean(dx2, error), _clean(dy2, error), error
+
+
+@njit(inline="always")
+def _clean(step: float, error: float) -> float:
+    # A box's far side is a sum, whose last bit may change while the side stands still.
+    return step if abs(step) > error else 0.0
 
 
 @njit(inline="always")
@@ -72,8 +84,7 @@ def _line_meets_squares(dx1: float, dy1: float, dx2: float, dy2: float, p: float
     # The best line runs along a side (dx, dy) of the triangle. Across that side the triangle is
     # |cross| / length wide, and a square 2p (|dx| + |dy|) / length.
     longest = max(abs(dx1) + abs(dy1), abs(dx2) + abs(dy2), abs(dx1 + dx2) + abs(dy1 + dy2))
-    # Touching counts, also where decimals have no exact binary form.
-    return abs(dx1 * dy2 - dy1 * dx2) <= (2 * p * (1 + 1e-9) + 1e-12 * longest) * longest
+    return abs(dx1 * dy2 - dy1 * dx2) <= 2 * p * longest
 
 
 @njit(inline="always")

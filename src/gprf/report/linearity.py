@@ -1,7 +1,5 @@
 """The linearity audit as a page, with its tables beside it."""
 
-from pathlib import Path
-
 import numpy as np
 
 from gprf import progress
@@ -9,7 +7,10 @@ from gprf.files import PathLike, write_csv, write_text
 from gprf.linearity import Audit
 from gprf.report import linearity_figures as figures
 from gprf.report.page import embed_figure, render
+from gprf.results import check_folder, writing_together
 
+FILES = ("report.html", "sequences.csv", "tracks.csv", "keyframes.csv")
+MARKS = {"sequences.csv": b"^sequence,verdict,", "tracks.csv": b",rounding,interpolated,keyframes"}
 EXAMPLES = 6
 """The most tracks that are drawn, each from another sequence where there are enough."""
 BADGES = {
@@ -21,12 +22,13 @@ BADGES = {
 
 
 def write_report(audit: Audit, folder: PathLike) -> None:
-    """Write `report.html`, `sequences.csv`, `tracks.csv` and `keyframes.csv`."""
-    folder = Path(folder)
-    write_text(folder / "report.html", _page(audit))
-    write_csv(audit.per_sequence, folder / "sequences.csv")
-    write_csv(audit.per_track, folder / "tracks.csv")
-    write_csv(audit.keyframes, folder / "keyframes.csv")
+    """Write the page and its tables: all of them, or on failure none."""
+    check_folder(folder, FILES, audit.tracks.reading.sources, MARKS)
+    with writing_together(folder, MARKS) as (scratch, _):
+        write_text(scratch / "report.html", _page(audit))
+        write_csv(audit.per_sequence, scratch / "sequences.csv")
+        write_csv(audit.per_track, scratch / "tracks.csv")
+        write_csv(audit.keyframes, scratch / "keyframes.csv")
 
 
 def _page(audit: Audit) -> str:

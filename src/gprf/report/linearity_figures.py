@@ -99,7 +99,8 @@ def displacements(audit: Audit) -> Figure:
     figure, (axes,) = _figure((4.6, 3.6))
     counts, edges = audit.displacements.histogram(), audit.displacements.edges
     mesh = axes.pcolormesh(edges, edges, counts.T, norm=LogNorm(1, max(10, counts.max())), cmap="viridis")
-    axes.set(xlabel="dx", ylabel="dy", aspect="equal")
+    axes.set(xlabel="dx", ylabel="dy")
+    axes.locator_params(nbins=5)
     figure.colorbar(mesh, label="steps")
     return figure
 
@@ -122,6 +123,8 @@ def _draw_path(axes: Axes, coordinates: Floats, linear: Flags, title: str) -> No
         axes.add_collection(LineCollection(lines, color=RED, linewidth=2, zorder=3))
     axes.set_title(f"{title}: {in_segments(linear).mean():.0%} linear", loc="left", fontsize=10)
     axes.set(xlabel="x", ylabel="y")
+    if coordinates.shape[1] == 2:
+        axes.set_aspect("equal", adjustable="datalim")
 
 
 def _count_histogram(lengths: Ints, least: int, what: str, counted: str) -> Figure:
