@@ -1,17 +1,22 @@
 """What callers pass for one frame, checked and put on the scene's clock and ground."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import polars as pl
 
 from gprf.clock import Clock
 from gprf.errors import InputError
+from gprf.scene import Scene
 from gprf.space import Floats, Space
+from gprf.tracks import Tracks
 
 Anchor = Literal["bottom", "centre"]
+Arguments = tuple[Any, ...]
+"""Of one call to `Monitor.update`."""
 LARGEST = 1e15
 """As for files: past this, a number is a tool's mark for no value."""
 _DATES = (-4.1e9, 8.2e9)
@@ -104,6 +109,22 @@ def on_ground(frame: Frame, space: Space) -> Frame:
             valid &= xy.any(axis=1)  # receivers write 0, 0 for no fix
     frame = frame._replace(xy=ground)
     return frame if valid.all() else frame.only(valid)
+
+
+def frames_of(table: pl.DataFrame, ids: list[Hashable], t: Floats, clock: Clock) -> Iterator[Arguments]:
+    """A frame for each run of rows that share a time."""
+    starts = np.append(0, np.flatnonzero(np.diff(t)) + 1)
+    xy = table.select("x", "y").to_numpy(order="c")
+    classes = table["class"].cast(pl.String).to_list() if "class" in table.columns else None
+    bounds = starts.tolist()
+    for moment, first, stop in zip(clock.show(t[starts]), bounds, [*bounds[1:], len(t)], strict=True):
+        yield moment, ids[first:stop], xy[first:stop], classes and classes[first:stop]
+
+
+def check_units(scene: Scene, space: Space, clock: Clock) -> None:
+    """Refuse a stream as the scene would refuse a file of it."""
+    table, none = pl.DataFrame(schema={"x": pl.Float64, "y": pl.Float64}), np.empty((0, 2))
+    scene.adopt(Tracks(table, pl.DataFrame(), np.zeros(1, np.int64), none[:, 0], none, space, clock))
 
 
 def _listed(values: Any, name: str) -> list[Any]:
