@@ -65,6 +65,7 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # each template is filled once, and folding constants is slow
     )
     environment.filters.update(number=number, percent=percent, plural=plural)
     return environment

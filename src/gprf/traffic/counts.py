@@ -38,6 +38,14 @@ HEADINGS = {
     "NE": "North-eastbound", "NW": "North-westbound", "SE": "South-eastbound", "SW": "South-westbound",
 }  # fmt: skip
 TURNS = ("L2", "L", "T", "R", "R2", "U")
+OUTCOMES: dict[str, dict[str, str | bool]] = {
+    "Counted": {"status": "counted"},
+    "Of these, repaired from broken tracks": {"status": "counted", "repaired": True},
+    "Of these, doubtful": {"status": "counted", "doubtful": True},
+    "Not counted: no movement fits": {"status": "unassigned"},
+    "Not counted: parked": {"status": "parked"},
+    "Not counted: a second box on one object": {"status": "duplicate"},
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,20 +88,14 @@ class Tally:
     @property
     def subject(self) -> str:
         """What the `main` trips are."""
-        return "trips" if self.counted["main"].all() else "motor vehicles"
+        if self.counted["main"].all():
+            return "trips"
+        return "motor vehicles" if (kinds_of(self.counted["class"].unique()) != MOTOR).any() else "vehicles"
 
-    @property
+    @cached_property
     def outcomes(self) -> dict[str, int]:
-        """How many trips met each fate."""
-        status = self.trips["status"]
-        return {
-            "Counted": len(self.counted),
-            "Counted after a repair": int(self.counted["repaired"].sum()),
-            "Counted on partial evidence": int(self.counted["doubtful"].sum()),
-            "Not counted: no movement fits": int((status == "unassigned").sum()),
-            "Not counted: parked": int((status == "parked").sum()),
-            "Not counted: a second box on one object": int((status == "duplicate").sum()),
-        }
+        """How many trips met each of `OUTCOMES`."""
+        return {label: len(self.trips.select(*values).filter(**values)) for label, values in OUTCOMES.items()}
 
     @property
     def has_sources(self) -> bool:
@@ -179,8 +181,10 @@ def count_trips(
 def _is_main(trips: pl.DataFrame, layout: Layout) -> pl.Series:
     """The counted motor vehicles, of which volumes and peak hours speak by custom."""
     crossings = [movement.name for movement in layout.movements if movement.crossing]
-    counted = trips["status"] == "counted"
-    motor = counted & pl.Series(kinds_of(trips["class"]) == MOTOR) & ~trips["movement"].is_in(crossings)
+    counted, motor = trips["status"] == "counted", pl.Series(kinds_of(trips["class"]) == MOTOR)
+    if motor.all() and not any(movement.code for movement in layout.movements):
+        return counted  # nothing says that this is a road: they may all be people, or ships
+    motor &= counted & ~trips["movement"].is_in(crossings)
     # On a square or a campus, the few cars are not the subject.
     return motor if 4 * motor.sum() >= counted.sum() else counted
 

@@ -58,7 +58,7 @@ def write_workbook(
     with Workbook(content, {"in_memory": True}) as workbook:
         # The date of writing would make the same input give different files.
         workbook.set_properties({"created": datetime(2000, 1, 1)})
-        book = _Book(workbook, tally, title or "Turning-movement count")
+        book = _Book(workbook, tally, title or "Traffic count")
         summary = book.sheet("Summary", "Summary")
         main, subject = tally.counted.filter("main"), tally.subject
         totals = book.grid("Counts", f"All {subject}", main, overview=True)

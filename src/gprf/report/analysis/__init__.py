@@ -11,7 +11,7 @@ from gprf.files import PathLike, write_text
 from gprf.linearity.notice import interpolation_notice
 from gprf.report.analysis.counts import Sheet
 from gprf.report.analysis.delays import find_waiting, travel_times
-from gprf.report.analysis.diagram import desire_lines, draw_diagram, is_junction
+from gprf.report.analysis.diagram import MOST_LINES, desire_lines, draw_diagram, is_junction
 from gprf.report.analysis.incidents import list_alerts, list_strangest
 from gprf.report.analysis.maps import Frame
 from gprf.report.analysis.routes import describe_routes
@@ -32,7 +32,7 @@ def write_report(
     tally, layout, reading = analysis.tally, analysis.scene.layout, analysis.tracks.reading
     sheet = Sheet(tally)
     sample = Sample.of(analysis)
-    frame = Frame.around(sample.xy, analysis)
+    frame = Frame.around(np.vstack(sample.moving), analysis)
     units = Units.of(analysis)
     routes = describe_routes(analysis, sheet, frame, units)
     waiting = find_waiting(analysis, sample, frame)
@@ -42,7 +42,8 @@ def write_report(
     notes = [*analysis.notes, *frame.notes, interpolation_notice(analysis.tracks)]
     page = render(
         "analysis/page.html",
-        title=title or ("Turning-movement count" if junction else "Routes and counts"),
+        title=title
+        or ("Turning-movement count" if junction and len(layout.legs) > 2 else "Routes and counts"),
         sources=[PurePath(source).name for source in reading.sources],
         span=tally.span_label(*span),
         notes=[note for note in notes if note],
@@ -55,11 +56,12 @@ def write_report(
         traffic=sample.backdrop(frame),
         diagrams=[draw_diagram(sheet, period, frame.y_up) for period in sheet.periods] if junction else [],
         lines=desire_lines(sheet, frame),
+        most_lines=MOST_LINES,
         timeline=draw_timeline(sheet),
         times=travel_times(sheet, waiting.stopped),
         waiting=waiting,
         routes=routes,
-        alerts=list_alerts(analysis, frame),
+        alerts=list_alerts(analysis, sample, frame),
         strangest=list_strangest(analysis, frame),
         comparison=comparison,
         trips=sample.for_script(sheet, frame, units, analysis.scene.routes),

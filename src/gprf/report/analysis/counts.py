@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from gprf.report.analysis.units import moment_label
 from gprf.report.page import PALETTE
 from gprf.space import Ints
-from gprf.traffic.counts import Tally
+from gprf.traffic.counts import OUTCOMES, Tally
 from gprf.traffic.intervals import COMPLETE, DAY, HOUR, Moment, lay_intervals
 
 MOST_ROWS = 200
@@ -30,12 +30,14 @@ _LONGER = (300, 900, 1800, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 7
 NEUTRAL = "#66748a"
 
 
-class Pick(NamedTuple):
-    """Some of the counted trips, and the data attributes by which the script finds the same ones."""
+Filter = dict[str, Any]
+"""The data attributes by which the script finds some of the trips."""
 
+
+class Pick(NamedTuple):
     label: str
     trips: pl.DataFrame
-    filter: dict[str, Any]
+    filter: Filter
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +67,9 @@ class Sheet:
     def __init__(self, tally: Tally) -> None:
         self.tally = tally
         self.places = {name: place for place, name in enumerate(tally.movements)}
-        self.crossings = {movement.name for movement in tally.layout.movements if movement.crossing}
-        if tally.subject == "trips":
-            self.crossings.clear()
+        crossings = {movement.name for movement in tally.layout.movements if movement.crossing}
+        self.crossings = set() if tally.subject == "trips" else crossings.intersection(tally.movements)
+        """Those whose trips are not the tally's subject."""
         colours = cycle(PALETTE)
         self.approach_colours = {
             approach: NEUTRAL if self.crossings.issuperset(names) else next(colours)
@@ -116,7 +118,8 @@ class Sheet:
             own = self.headline.filter(inside.gather(self.headline["row"]))
             if len(own) < len(self.headline):
                 label = f"Peak {self.label(peak.source, peak.start, peak.end)}"
-                picks.append(Pick(label, own, self.during(peak.source, peak.since, peak.since + HOUR)))
+                during = self.during(peak.source, peak.since, peak.since + HOUR)
+                picks.append(Pick(label, own, during | {"data-label": label}))
         return picks
 
     @cached_property
@@ -127,7 +130,9 @@ class Sheet:
         apart = len(names) if len(names) <= MOST_CLASSES else MOST_CLASSES - 1
         groups = [(name or "no class", [name]) for name in names[:apart]] + [("other", list(names[apart:]))]
         for label, group in groups if len(names) > 1 else ():
-            own = self.counted.filter(pl.col("class").is_in(group, nulls_equal=True)) if group else ()
+            own = self.counted.filter(
+                pl.col("class").is_in(pl.Series(group, dtype=pl.String).implode(), nulls_equal=True)
+            )
             if len(own):
                 found = " ".join(str(place) for place in sorted({places.get(name, -1) for name in group}))
                 picks.append(Pick(label, own, {"data-class": found}))
@@ -152,8 +157,12 @@ class Sheet:
         return {approach: names for approach, names in kept.items() if names}
 
     @cached_property
+    def listed(self) -> list[str]:
+        return [name for names in self.columns.values() for name in names]
+
+    @cached_property
     def interval_tables(self) -> list[Pick]:
-        cells = min(len(self.slots.rows), MOST_ROWS) * sum(map(len, self.columns.values()))
+        cells = min(len(self.slots.rows), MOST_ROWS) * len(self.listed)
         whole = Pick(f"All {self.tally.subject}", self.headline, {})
         return [whole, *self.classes] if cells * (1 + len(self.classes)) <= _MOST_CELLS else [whole]
 
@@ -166,17 +175,41 @@ class Sheet:
         subsets = (cell, cell[trips["repaired"].to_numpy()], cell[trips["doubtful"].to_numpy()])
         return np.stack([np.bincount(own, minlength=np.prod(size)).reshape(size) for own in subsets], axis=-1)
 
-    def grid(self, trips: pl.DataFrame, names: Sequence[str], headline: bool) -> list[Markup]:
+    def volumes(self, trips: pl.DataFrame) -> dict[str, int]:
+        return dict(zip(self.places, self.sums(trips)[:, 0].tolist(), strict=True))
+
+    def summary(self) -> tuple[list[str], dict[str, Markup], Markup]:
+        """The table by movement: its headings, the cells of each movement, and those of the totals."""
+        columns, headings = [], []
+        for place, pick in enumerate([*self.periods, *self.classes]):
+            headline, look = (
+                place < len(self.periods),
+                "lead" if not place else "rule" * (place == len(self.periods)),
+            )
+            main, sums = {"data-main": 1} if headline else {}, self.sums(pick.trips).tolist()
+            cells = [
+                self.cell(sums[self.places[name]], pick.filter | self.of([name], headline), look)
+                for name in self.listed
+            ]
+            total = self.sums(pick.trips.filter("main") if headline else pick.trips).sum(axis=0).tolist()
+            columns.append([*cells, self.cell(total, pick.filter | main, look)])
+            headings.append(
+                pick.label if place else "Volume" if self.crossings else self.tally.subject.capitalize()
+            )
+        *rows, totals = map(Markup().join, zip(*columns, strict=True))
+        return headings, dict(zip(self.listed, rows, strict=True)), totals
+
+    def grid(self, trips: pl.DataFrame, headline: bool) -> list[Markup]:
         """The cells of a row for each interval, and of one for their totals."""
+        names = self.listed
         cells = self.sums(trips, self.slots)[:, [self.places[name] for name in names]]
         totals = self.sums(trips.filter("main") if headline else trips, self.slots).sum(axis=1, keepdims=True)
         table = np.hstack([cells, totals])
         filters = [*(self.of([name], headline) for name in names), {"data-main": 1} if headline else {}]
-        attributes = ["".join(f' {key}="{value}"' for key, value in own.items()) for own in filters]
         firsts = {own[0] for own in self.columns.values()}
         looks = [*("rule" * (name in firsts) for name in names), "rule lead"]
         rows = [*table[:MOST_ROWS].tolist(), table.sum(axis=0).tolist()]
-        return [Markup("".join(map(self.cell, row, attributes, looks))) for row in rows]
+        return [Markup("".join(map(self.cell, row, filters, looks))) for row in rows]
 
     def rows(self, slots: Slots) -> list[dict[str, Any]]:
         """What a table or a chart says of each interval besides its counts."""
@@ -186,7 +219,7 @@ class Sheet:
             unassigned=pl.Series(np.bincount(lost, minlength=len(slots.rows))),
             seen=pl.Series(np.bincount(slots.of_trip, minlength=len(slots.rows)) > 0)
             | (pl.col("recorded") > 0),
-            peak=pl.Series(peak & ~peak.all()),
+            peak=pl.Series(peak & (~peak & (slots.rows["recorded"] >= COMPLETE).to_numpy()).any()),
             partial=pl.col("recorded") < COMPLETE,
         )
         return [
@@ -196,13 +229,13 @@ class Sheet:
             for row in rows.head(MOST_ROWS).rows(named=True)
         ]
 
-    def of(self, names: Sequence[str], headline: bool = True) -> dict[str, Any]:
+    def of(self, names: Sequence[str], headline: bool = True) -> Filter:
         """The filter for these movements' trips: those of the headline, or all of them."""
         main = headline and not self.crossings.issuperset(names)
         found = {"data-movement": " ".join(str(self.places[name]) for name in names)}
         return found | {"data-main": 1} if main else found
 
-    def during(self, source: str | None, start: float, end: float) -> dict[str, Any]:
+    def during(self, source: str | None, start: float, end: float) -> Filter:
         found = {"data-from": start, "data-to": end}
         return found if source is None else found | {"data-source": self.names["source"].index(source)}
 
@@ -222,12 +255,16 @@ class Sheet:
         )
         return name if length == size else f"{length / size:g} {name}s"
 
+    def outcome(self, label: str) -> Filter:
+        return {f"data-{key}": 1 if value is True else value for key, value in OUTCOMES[label].items()}
+
     @staticmethod
-    def cell(sums: Sequence[int], attributes: str = "", look: str = "") -> Markup:
-        """A count, underlined as far as it is repaired or doubtful. Templates are too slow for so many."""
+    def cell(sums: Sequence[int], filter: Filter | None = None, look: str = "") -> Markup:
+        """A count, with a gauge of what is repaired or doubtful. Templates are too slow for so many."""
         count, repaired, doubtful = sums
         if not count:
             return Markup(f'<td class="n zero {look}">0</td>')
+        attributes = "".join(f' {key}="{escape(value)}"' for key, value in (filter or {}).items())
         if repaired or doubtful:
             shares = f"--repaired:{repaired / count:.0%};--doubtful:{doubtful / count:.0%}"
             attributes += f' style="{shares}" title="{repaired:,} repaired, {doubtful:,} doubtful"'

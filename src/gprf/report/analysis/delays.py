@@ -20,7 +20,7 @@ _TICKS_TO_CROSS = 8
 _MOST_TICKS = 300
 _STANDING = 0.1
 """Of a trip's own top speed, so that walking is not waiting."""
-_CELLS = 90
+_CELLS = 80
 _COLOURS = ("#fbd98a", "#f7a941", "#e8662b", "#c02339", "#6d0f3c")
 
 
@@ -50,6 +50,8 @@ def find_waiting(analysis: Analysis, sample: Sample, frame: Frame) -> Waiting:
     before, after = np.concatenate([s[:-1] for s in steps]), np.concatenate([s[1:] for s in steps])
     moved, firsts = np.abs(after - before), np.cumsum(sizes) - sizes
     standing = moved < _STANDING * np.repeat(np.maximum.reduceat(moved, firsts), sizes)
+    # One slow tick alone may be the tracker's noise.
+    standing &= np.r_[standing[1:], False] | np.r_[False, standing[:-1]]
     trips = trips.with_columns(stood=pl.Series(np.logical_or.reduceat(standing, firsts)))
     road = trips.filter(pl.col("main") | ~pl.col("main").any().over("movement"))
     stopped = dict(road.group_by("movement").agg(pl.col("stood").mean()).rows())
@@ -61,18 +63,25 @@ def find_waiting(analysis: Analysis, sample: Sample, frame: Frame) -> Waiting:
         return Waiting([], cell / frame.scale, stopped)
     totals = np.bincount(member, times)
     dots = np.column_stack([np.bincount(member, times * axis) / totals for axis in places.T])
-    floors = totals.max() * 2.5 ** np.arange(-len(_COLOURS), 0.0)
+    floors = _floors(totals.max(), analysis.tally.clock.unit == "s")
     level = np.searchsorted(floors, totals, "right") - 1
     layers = [(c, floors[i], paths(list(dots[level == i, None]))) for i, c in enumerate(_COLOURS)]
     return Waiting(layers, cell / frame.scale, stopped)
 
 
+def _floors(most: float, seconds: bool) -> list[float]:
+    """Round times, each about three times the one before, of which the last is below `most`."""
+    rungs = [step * 10.0**power for power in range(-9, 12) for step in (1, 3)]
+    if seconds:
+        rungs = [*(r for r in rungs if r <= 10), 20, 60, 180, 600, 1200, *(3600 * r for r in rungs if r >= 1)]
+    return [rung for rung in rungs if rung < most / 1.2][-len(_COLOURS) :]
+
+
 def travel_times(sheet: Sheet, stopped: dict[str, float]) -> list[dict[str, Any]]:
     """A row for each movement that some trip was seen to make from end to end."""
     time, delay = pl.col("travel_time"), pl.col("delay")
-    listed = [name for names in sheet.columns.values() for name in names]
     table = (
-        sheet.headline.filter(time.is_not_null(), pl.col("movement").is_in(listed))
+        sheet.headline.filter(time.is_not_null(), pl.col("movement").is_in(sheet.listed))
         .group_by("column", "movement")
         .agg(
             timed=pl.len(),

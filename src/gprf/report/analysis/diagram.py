@@ -1,6 +1,6 @@
 """The turning-movement diagram; and for a place that is no junction, the movements on the map."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,29 +15,32 @@ from gprf.traffic.naming import bearings
 _MOST_LEGS = 6
 _CHIP = np.array([50, 39])
 """The room that a movement's name and count take."""
+_LABEL = np.array([44, 26])
+"""Half the room that a leg's name and totals take."""
+_NARROWEST = 560
 _WIDEST = 20
 _ARM = 112
-_MOST_LABELS = 16
+MOST_LINES = 14
 
 
 class Ribbon(NamedTuple):
     name: str
-    count: int
+    trips: int
     line: str
     width: float
     head: Pin
     chip: Pin | None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Diagram:
     period: Pick
     north: bool
-    road: str = ""
-    ribbons: list[Ribbon] = field(default_factory=list)
-    crossings: list[Ribbon] = field(default_factory=list)
-    legs: list[dict[str, Any]] = field(default_factory=list)
-    view: str = ""
+    road: str
+    ribbons: list[Ribbon]
+    crossings: list[Ribbon]
+    legs: list[dict[str, Any]]
+    view: str
 
 
 def is_junction(tally: Tally) -> bool:
@@ -47,88 +50,109 @@ def is_junction(tally: Tally) -> bool:
 
 
 def draw_diagram(sheet: Sheet, period: Pick, y_up: bool) -> Diagram:
-    """Each leg is an arm with a lane for each movement that enters by it. North is up where it is known."""
-    layout = sheet.tally.layout
-    counts = dict(zip(sheet.places, sheet.sums(period.trips)[:, 0].tolist(), strict=True))
-    movements = _one_for_each_name(sheet)
-    driven = [m for m in movements if not m.crossing]
-    angles = _angles(layout, y_up)
-    outward = np.column_stack([np.sin(np.radians(angles)), -np.cos(np.radians(angles))])
-    hand = 1 if _keeps_right(layout, y_up) else -1
-    entering = hand * np.column_stack([outward[:, 1], -outward[:, 0]])
+    """North is up where it is known; otherwise the legs lie as on the map."""
+    layout, counts, movements = sheet.tally.layout, sheet.volumes(period.trips), _one_for_each_name(sheet)
+    driven = sorted((m for m in movements if not m.crossing), key=lambda m: -counts[m.name])
     most = max([1, *(counts[m.name] for m in driven)])
-    widths = {m.name: 1.5 + (_WIDEST - 1.5) * counts[m.name] / most for m in driven}
-    # From the middle of the road to its edge: U-turns, turns across the traffic, straight on, then the rest.
-    driven.sort(key=lambda m: hand * (angles[m.exit] - angles[m.entry]) % 360)
-
-    entry_at, exit_at, halves = {}, {}, []
-    for leg, across in enumerate(entering):
-        pitch = float(np.min(_CHIP / np.maximum(np.abs(across), 1e-9)))
-        lanes, leaving = [m for m in driven if m.entry == leg], [m for m in driven if m.exit == leg]
-        room = np.array([widths[m.name] + 11 for m in leaving])
-        half = max((pitch * len(lanes) + room.sum()) / 2 + 10, 34)
-        middle = (room.sum() - pitch * len(lanes)) / 2
-        entry_at |= {m.name: middle + 3 + pitch * (lane + 0.5) for lane, m in enumerate(lanes)}
-        exit_at |= dict(zip((m.name for m in leaving), middle - 3 - np.cumsum(room) + room / 2, strict=True))
-        halves.append(half)
-    inner = _inner_radii(angles, np.array(halves))
-
-    def at(leg: int, out: float, across: float) -> Floats:
-        return outward[leg] * (inner[leg] + out) + entering[leg] * across
-
-    diagram, corners = Diagram(period, layout.north is not None), []
-    for m in sorted(driven, key=lambda m: -counts[m.name]):
-        start, enter = (at(m.entry, out, entry_at[m.name]) for out in (_ARM - 28, 0))
-        leave, end = (at(m.exit, out, exit_at[m.name]) for out in (0, _ARM - 34))
-        before, after = _handles(enter, -outward[m.entry], leave, outward[m.exit])
-        line = "M{} L{} C{} {} {} L{}".format(*map(_point, (start, enter, before, after, leave, end)))
-        head = Pin(*np.rint(end).astype(int), angle=round(angle_of(outward[m.exit])))
-        chip = Pin(*np.rint(start).astype(int), text=_short(m))
-        diagram.ribbons.append(Ribbon(m.name, counts[m.name], line, round(widths[m.name], 1), head, chip))
-    for m in (m for m in movements if m.crossing):
-        half = halves[m.entry]
-        line = f"M{_point(at(m.entry, 38, -half))} L{_point(at(m.entry, 38, half))}"
-        chip = Pin(*np.rint(at(m.entry, 44, -half - 30)).astype(int), text="cross")
-        diagram.crossings.append(Ribbon(m.name, counts[m.name], line, 14, chip, chip))
-        corners.append(np.array(chip[:2]) * 1.1)
-    edge = []
-    for leg in np.argsort(angles):
-        sides = (hand * halves[leg], -hand * halves[leg])
-        edge += [at(leg, 0, sides[0]), at(leg, _ARM, sides[0]), at(leg, _ARM, sides[1]), at(leg, 0, sides[1])]
-        flows = [[m.name for m in driven if m.entry == leg], [m.name for m in driven if m.exit == leg]]
-        label = at(leg, _ARM + 30 + 8 * abs(outward[leg, 0]), 0)
-        corners += [label + (48, 30), label - (48, 30)]
-        diagram.legs.append(
+    widths = {m: round(1.5 + (_WIDEST - 1.5) * counts[m.name] / most, 1) for m in driven}
+    arms = _Arms(_angles(layout, y_up), _keeps_right(layout, y_up), widths)
+    ribbons = [arms.ribbon(m, counts[m.name], widths[m]) for m in driven]
+    crossings = [arms.crossing(m, counts[m.name]) for m in movements if m.crossing]
+    legs = []
+    for number, leg in enumerate(layout.legs):
+        sideways = abs(arms.outward[number, 0])
+        flows = {
+            "in": [m.name for m in driven if m.entry == number],
+            "out": [m.name for m in driven if m.exit == number],
+        }
+        legs.append(
             {
-                "label": Pin(*np.rint(label).astype(int), text=layout.legs[leg].name),
-                "sideways": abs(outward[leg, 0]) > 0.5,
-                "flows": [(names, sum(counts[name] for name in names)) for names in flows],
+                "label": Pin.at(arms.at(number, _ARM + 32 + 14 * sideways, 0), leg.name),
+                "sideways": sideways > 0.5,
+                "flows": [(way, own, sum(counts[name] for name in own)) for way, own in flows.items() if own],
             }
         )
-    diagram.road = "M" + " L".join(map(_point, edge)) + "Z"
-    low, high = np.min([*edge, *corners], axis=0) - 6, np.max([*edge, *corners], axis=0) + 6
-    spare = np.maximum((560, 0) - (high - low), 0) / 2
-    diagram.view = f"{_point(low - spare)} {_point(high - low + 2 * spare)}"
-    return diagram
+    edge = arms.edge()
+    labels = np.array([leg["label"][:2] for leg in legs] + [crossing.head[:2] for crossing in crossings])
+    held = np.vstack([edge, labels - _LABEL, labels + _LABEL])
+    low, size = held.min(axis=0) - 4, np.ptp(held, axis=0) + 8
+    spare = np.array([max(_NARROWEST - size[0], 0), 0])
+    road, view = "M" + " L".join(map(_point, edge)) + "Z", f"{_point(low - spare / 2)} {_point(size + spare)}"
+    return Diagram(period, layout.north is not None, road, ribbons, crossings, legs, view)
+
+
+class _Arms:
+    """Each leg as an arm, with a lane for each movement that enters or leaves by it."""
+
+    def __init__(self, angles: Floats, keeps_right: bool, widths: dict[Movement, float]) -> None:
+        self.angles, self.hand = angles, 1 if keeps_right else -1
+        self.outward = np.column_stack([np.sin(np.radians(angles)), -np.cos(np.radians(angles))])
+        self.entering = self.hand * np.column_stack([self.outward[:, 1], -self.outward[:, 0]])
+        """Across each arm, toward the side on which traffic enters."""
+        # From the middle of the road to its edge: U-turns, turns across the traffic, straight on, the rest.
+        driven = sorted(widths, key=lambda m: self.hand * (angles[m.exit] - angles[m.entry]) % 360)
+        self.entries: dict[Movement, float] = {}
+        self.exits: dict[Movement, float] = {}
+        self.halves = np.zeros(len(angles))
+        for leg, across in enumerate(self.entering):
+            pitch = float(np.min(_CHIP / np.maximum(np.abs(across), 1e-9)))
+            lanes, leaving = [m for m in driven if m.entry == leg], [m for m in driven if m.exit == leg]
+            room = np.array([widths[m] + 11 for m in leaving])
+            middle = (room.sum() - pitch * len(lanes)) / 2
+            self.entries |= {m: middle + 3 + pitch * (lane + 0.5) for lane, m in enumerate(lanes)}
+            self.exits |= dict(zip(leaving, middle - 3 - np.cumsum(room) + room / 2, strict=True))
+            self.halves[leg] = max((pitch * len(lanes) + room.sum()) / 2 + 10, 34)
+        self.inner = _inner_radii(angles, self.halves)
+
+    def at(self, leg: int, out: float, across: float) -> Floats:
+        return self.outward[leg] * (self.inner[leg] + out) + self.entering[leg] * across
+
+    def ribbon(self, m: Movement, trips: int, width: float) -> Ribbon:
+        start, enter = (self.at(m.entry, out, self.entries[m]) for out in (_ARM - 28, 0))
+        leave, end = (self.at(m.exit, out, self.exits[m]) for out in (0, _ARM - 34))
+        before, after = _handles(enter, -self.outward[m.entry], leave, self.outward[m.exit])
+        line = "M{} L{} C{} {} {} L{}".format(*map(_point, (start, enter, before, after, leave, end)))
+        head = Pin.at(end, angle=angle_of(self.outward[m.exit]))
+        return Ribbon(m.name, trips, line, width, head, Pin.at(start, _short(m)))
+
+    def crossing(self, m: Movement, trips: int) -> Ribbon:
+        half = self.halves[m.entry]
+        line = f"M{_point(self.at(m.entry, 38, -half))} L{_point(self.at(m.entry, 38, half))}"
+        chip = Pin.at(self.at(m.entry, 44, -half - 32), "cross")
+        return Ribbon(m.name, trips, line, 0, chip, chip)
+
+    def edge(self) -> Floats:
+        """Round the whole road."""
+        corners = ((0, 1), (_ARM, 1), (_ARM, -1), (0, -1))
+        sides = self.hand * self.halves
+        return np.array(
+            [self.at(k, out, s * sides[k]) for k in np.argsort(self.angles) for out, s in corners]
+        )
 
 
 def desire_lines(sheet: Sheet, frame: Frame) -> list[Ribbon]:
-    """Each movement's most typical path, as wide as it is busy. The busiest carry their counts."""
-    counts = dict(zip(sheet.places, sheet.sums(sheet.headline)[:, 0].tolist(), strict=True))
-    listed = {name for names in sheet.columns.values() for name in names}
-    taken = [m for m in _one_for_each_name(sheet) if m.path and counts[m.name] and m.name in listed]
+    """Each movement's typical path, as wide as it is busy. Busiest first."""
+    counts = sheet.volumes(sheet.headline)
+    taken = [m for m in _one_for_each_name(sheet) if m.path and counts[m.name] and m.name in sheet.listed]
     ribbons: list[Ribbon] = []
     labels = [pin[:2] for pin in frame.legs(sheet.tally.layout)]
     for rank, m in enumerate(sorted(taken, key=lambda m: -counts[m.name])):
-        xy, chip = np.array(m.path), None
+        xy, chip = _middle_way(m), None
         places = frame.place(xy[len(xy) // 6 : len(xy) - len(xy) // 6])
         room = np.linalg.norm(places[:, None] - np.array(labels), axis=2).min(axis=1)
-        if rank < _MOST_LABELS and room.max() > frame.width / 22:
-            chip = Pin(*np.rint(places[room.argmax()]).astype(int))
+        if rank < MOST_LINES and room.max() > frame.width / 22:
+            chip = Pin.at(places[room.argmax()])
             labels.append(chip[:2])
         width = round(1.2 + 9 * counts[m.name] / max(counts.values()), 1)
         ribbons.append(Ribbon(m.name, counts[m.name], frame.line(xy), width, frame.arrowhead(xy), chip))
     return ribbons
+
+
+def _middle_way(movement: Movement) -> Floats:
+    """The median of its most typical paths, which is smoother than any of them."""
+    lines = [np.array(line) @ (1, 1j) for line in movement.samples[:5]]
+    evened = np.array([np.interp(np.linspace(0, len(k) - 1, 24), np.arange(len(k)), k) for k in lines])
+    return np.column_stack([np.median(evened.real, axis=0), np.median(evened.imag, axis=0)])
 
 
 def _one_for_each_name(sheet: Sheet) -> list[Movement]:

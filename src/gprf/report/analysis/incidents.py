@@ -9,7 +9,7 @@ import polars as pl
 
 from gprf.report.analysis.maps import Frame, view_of
 from gprf.report.analysis.routes import CARD_SHAPE
-from gprf.report.analysis.sample import MOST_ALERTS, corners
+from gprf.report.analysis.sample import MOST_ALERTS, Sample, corners
 
 if TYPE_CHECKING:
     from gprf.analysis import Analysis
@@ -18,6 +18,8 @@ MOST_STRANGE = 12
 FEWEST_STRANGE = 4
 """Where fewer are anomalous, the strangest of the rest show what the limit lets pass."""
 _DOTS = 40
+_MOST_TRACED = 20
+"""With more alerts than this, a trip is drawn only while it is pointed at."""
 KINDS = {
     "wrong_way": "Wrong way",
     "u_turn": "U-turn",
@@ -29,14 +31,16 @@ KINDS = {
 }
 
 
-def list_alerts(analysis: Analysis, frame: Frame) -> dict[str, Any]:
+def list_alerts(analysis: Analysis, sample: Sample, frame: Frame) -> dict[str, Any]:
     """The count of each kind, and the first rows with their places on the map."""
     alerts = analysis.alerts.with_columns(pl.col("kind").cast(pl.String).replace(KINDS))
     kinds = alerts["kind"].value_counts().sort("count", "kind", descending=[True, False]).rows()
     shown = alerts.head(MOST_ALERTS)
     places = analysis.scene.space.to_ground(shown.select("x", "y").to_numpy().astype(float))
     rows = [row | {"pin": frame.pin(xy)} for row, xy in zip(shown.rows(named=True), places, strict=True)]
-    return {"total": len(alerts), "kinds": kinds, "rows": rows}
+    drawn = sample.trips["trip_id"].is_in(shown["trip_id"].implode()).arg_true()
+    lines = [frame.line(sample.lines[trip]) for trip in drawn] if len(drawn) <= _MOST_TRACED else []
+    return {"total": len(alerts), "kinds": kinds, "rows": rows, "lines": lines}
 
 
 def list_strangest(analysis: Analysis, frame: Frame) -> list[dict[str, Any]]:
@@ -52,8 +56,7 @@ def list_strangest(analysis: Analysis, frame: Frame) -> list[dict[str, Any]]:
     fates = analysis.tally.trips.select(*members, *{"source"} & {*keys}, "status", "movement", "repaired")
     fates = fates.explode(*members).rename(members).unique(keys, keep="first", maintain_order=True)
     rows = ranked.join(fates, on=keys, how="left", maintain_order="left").rows(named=True)
-    xy, offsets = corners(tracks, ranked["track"].to_numpy())
-    for row, line in zip(rows, np.split(xy, offsets[1:-1]), strict=True):
+    for row, line in zip(rows, corners(tracks, ranked["track"].to_numpy()), strict=True):
         own = tracks.rows(row["track"])
         t = tracks.t[own]
         ticks = np.linspace(t[0], t[-1], _DOTS)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 WIDTH = 8000
 """Of a map, in page units. Positions are whole numbers of them."""
-_FLATTEST, _TALLEST = 0.45, 1.0
+_FLATTEST, _TALLEST = 0.45, 0.9
 _STILL_PIXELS = 1600
 
 
@@ -27,6 +27,10 @@ class Pin(NamedTuple):
     y: int
     text: str = ""
     angle: int = 0
+
+    @classmethod
+    def at(cls, place: Floats, text: str = "", angle: float = 0) -> Pin:
+        return cls(round(place[0]), round(place[1]), text, round(angle))
 
 
 @dataclass(frozen=True)
@@ -49,20 +53,20 @@ class Frame:
         space, picture = scene.space, scene.background
         held = np.vstack([np.quantile(xy, [0.002, 0.998], axis=0), *(k.centre for k in scene.model.lanes)])
         low, high = held.min(axis=0), held.max(axis=0)
-        size = np.maximum(high - low, 1e-6) * 1.14
+        size = np.maximum(high - low, 1e-6) * 1.16
         scale = WIDTH * min(1 / size[0], _TALLEST / size[1])
         height = round(max(size[1] * scale, _FLATTEST * WIDTH))
         y_axis = space.y_axis or analysis.tracks.space.y_axis
-        y_up = y_axis == "up" if y_axis or space.homography is None and picture else True
+        in_pixels = picture is not None and space.homography is None
+        y_up = y_axis == "up" if y_axis else not in_pixels
         frame = cls((low + high) / 2, scale, height, y_up, scene.layout.north)
         return frame if picture is None else frame._over(picture, space, xy)
 
     def place(self, xy: Floats) -> Floats:
         return (np.asarray(xy) - self.centre) * self._axes + (WIDTH / 2, self.height / 2)
 
-    def pin(self, xy: Floats, text: str = "") -> Pin:
-        x, y = self.place(xy)
-        return Pin(round(x), round(y), text)
+    def pin(self, xy: Floats) -> Pin:
+        return Pin.at(self.place(xy))
 
     def line(self, xy: Floats) -> str:
         return path(self.place(xy))
@@ -70,16 +74,16 @@ class Frame:
     def arrowhead(self, xy: Floats) -> Pin:
         """At the end of a line, pointing on."""
         before, end = self.place(xy[[max(len(xy) - 3, 0), -1]])
-        return Pin(round(end[0]), round(end[1]), angle=round(angle_of(end - before)))
+        return Pin.at(end, angle=angle_of(end - before))
 
     def legs(self, layout: Layout) -> list[Pin]:
         """Each leg's name, just beyond its outer end."""
         margin = WIDTH / 40
         ends = [
-            np.add(leg.position, np.multiply(leg.direction, 1.4 * margin / self.scale)) for leg in layout.legs
+            np.add(leg.position, np.multiply(leg.direction, 1.7 * margin / self.scale)) for leg in layout.legs
         ]
         places = [self.place(end).clip(margin, (WIDTH - margin, self.height - margin)) for end in ends]
-        return [Pin(round(x), round(y), leg.name) for (x, y), leg in zip(places, layout.legs, strict=True)]
+        return [Pin.at(place, leg.name) for place, leg in zip(places, layout.legs, strict=True)]
 
     @property
     def ruler(self) -> float:

@@ -49,7 +49,8 @@ def describe_routes(analysis: Analysis, sheet: Sheet, frame: Frame, units: Units
     forbidden = {scene.names[route] for route in layout.forbidden_routes}
     places = {name: place for place, name in enumerate(scene.routes)}
     spare = cycle([c for c in PALETTE if c not in sheet.colours.values()] or PALETTE)
-    rows, busiest = [], max([1, *counts.values()])
+    rows: list[dict[str, Any]] = []
+    busiest = max([1, *counts.values()])
     for name in sorted(lanes, key=lambda name: (-counts.get(name, 0), name))[:MOST_ROUTES]:
         own, count = lanes[name][:_MOST_LANES], counts.get(name, 0)
         shares = np.array([lane.tracks for lane in own]) / max(sum(lane.tracks for lane in own), 1)
@@ -90,7 +91,9 @@ def _field(lanes: list[Lane], frame: Frame) -> dict[str, Any]:
         sides = [(centre + 1j * side * heading * half)[_some(lane)] for side in (1, -1)]
         bands.append(path(_points(np.r_[sides[0], sides[1][::-1]])) + "z")
         at = np.arange(gap / 2, way[-1], gap)[: 4 * _ARROWS_ACROSS_CARD]
-        middle, ahead, room, doubt = (np.interp(at, way, v) for v in (centre, heading, half, lane.doubt))
+        middle, ahead, room, doubt = (
+            np.asarray(np.interp(at, way, v)) for v in (centre, heading, half, lane.doubt)
+        )
         for row in range(-3, 4):
             inside = abs(row) * 0.6 * gap <= room
             tips = (middle + ahead * gap * (0.6j * row + 0.38))[inside, None]
@@ -108,10 +111,12 @@ def _profile(lane: Lane, units: Units) -> dict[str, Any]:
     """Speed along the route, and the places where its traffic stands. Drawn ten times the size."""
     width, height = np.multiply(PROFILE, 10)
     way, speed = _way(lane.centre), np.nan_to_num(lane.speed * units.speed_factor)
-    step = round_step(max(speed.max(), 1e-9) / 5)
-    top = step * max(np.ceil(speed.max() / step), 1)
+    # A tracker's first or last jump must not flatten the rest.
+    highest = max(np.quantile(speed[:, 2], 0.9), np.quantile(speed[:, 1], 0.95), 1e-9) * 1.05
+    step = round_step(highest / 5)
+    top = step * np.ceil(highest / step)
     x = way / max(way[-1], 1e-9) * width
-    slow, median, fast = (np.column_stack([x, height * (1 - v / top)])[_some(lane)] for v in speed.T)
+    slow, median, fast = (np.column_stack([x, height * (1 - v / top).clip(0)])[_some(lane)] for v in speed.T)
     # Drawn against the time that a crossing takes, so that a moment's hesitation stays small.
     crossing = way[-1] / max(np.median(lane.speed[:, 1]), 1e-9)
     tall = 0.6 * height * lane.wait / max(lane.wait.max(), crossing / 4, 1e-9)

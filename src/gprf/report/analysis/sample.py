@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from gprf.report.analysis.maps import Frame, path, paths
+from gprf.report.analysis.maps import Frame, paths
 from gprf.report.analysis.units import Units
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
@@ -33,12 +35,11 @@ class Sample:
     trips: pl.DataFrame
     """Rows of the tally's trips, with the `track` of `Analysis.paths` that each is, and the `weight` of trips
     that it stands for."""
-    xy: Floats
-    offsets: Ints
+    lines: list[Floats]
 
     @classmethod
     def of(cls, analysis: Analysis) -> Sample:
-        """Every trip if there are few. Otherwise as many of each movement and status, evenly spread in time."""
+        """Every trip if there are few; otherwise as many of each movement and status, spread over time."""
         held = analysis.paths.keys.select(
             trip_id=pl.col("track_id").cast(pl.Int64), track=pl.int_range(pl.len())
         )
@@ -52,14 +53,19 @@ class Sample:
                 due | pl.col("trip_id").is_in(analysis.alerts["trip_id"][:MOST_ALERTS].implode())
             )
         trips = trips.with_columns(weight=pl.col("weight") / pl.len().over(group))
-        return cls(trips, *corners(analysis.paths, trips["track"].to_numpy()))
+        return cls(trips, corners(analysis.paths, trips["track"].to_numpy()))
 
-    def backdrop(self, frame: Frame) -> list[str]:
-        """Ordinary traffic, as a few paths that are darker where they overlap."""
-        moving = np.flatnonzero(self.trips["status"].is_in(["counted", "unassigned"]))
-        lines = np.split(frame.place(self.xy), self.offsets[1:-1])
-        shown = [lines[trip] for trip in moving[:: max(-(-len(moving) // _BACKDROP_TRIPS), 1)]]
-        return [paths(shown[layer::_BACKDROP_LAYERS]) for layer in range(min(_BACKDROP_LAYERS, len(shown)))]
+    @cached_property
+    def moving(self) -> list[Floats]:
+        """The lines of all but the parked and the second boxes, unless there are no others."""
+        moving = self.trips["status"].is_in(["counted", "unassigned"])
+        return list(compress(self.lines, moving)) or self.lines
+
+    def backdrop(self, frame: Frame) -> tuple[list[str], float]:
+        """Ordinary traffic as a few paths, and an opacity at which they are darker where they overlap."""
+        shown = [frame.place(line) for line in self.moving[:: -(-len(self.moving) // _BACKDROP_TRIPS)]]
+        layers = [paths(shown[layer::_BACKDROP_LAYERS]) for layer in range(min(_BACKDROP_LAYERS, len(shown)))]
+        return layers, round(min(2.6 / len(shown) ** 0.5, 0.5), 2)
 
     def for_script(self, sheet: Sheet, frame: Frame, units: Units, routes: Sequence[str]) -> dict[str, Any]:
         """Columns that the script filters by and lists. Names are positions in `names`, as in the markup."""
@@ -82,13 +88,13 @@ class Sample:
                 "when": [sheet.when(moment) for moment in trips["crossed"]],
                 "tracks": trips["track_ids"].list.head(8).cast(pl.List(pl.String)).list.join(", ").to_list(),
                 "time": [units.duration(time) for time in trips["travel_time"]],
-                "path": [path(line) for line in np.split(frame.place(self.xy), self.offsets[1:-1])],
+                "path": [frame.line(line) for line in self.lines],
             },
         }
 
 
-def corners(tracks: Tracks, chosen: Ints) -> tuple[Floats, Ints]:
-    """The points that give these tracks their shapes, and each track's offset among them."""
+def corners(tracks: Tracks, chosen: Ints) -> list[Floats]:
+    """The points that give each of these tracks its shape."""
     first, last = tracks.offsets[chosen], tracks.offsets[chosen + 1] - 1
     way = np.r_[0, np.cumsum(np.hypot(*np.diff(tracks.xy, axis=0).T))]
     rows = np.searchsorted(way, np.linspace(way[first], way[last], _CANDIDATES, axis=1))
@@ -105,7 +111,8 @@ def corners(tracks: Tracks, chosen: Ints) -> tuple[Floats, Ints]:
         off = (px - along * dx) ** 2 + (py - along * dy) ** 2
         worst = np.flatnonzero((off == np.maximum.reduceat(off, starts)[piece]) & (off > tolerance**2))
         kept[worst[np.diff(piece[worst], prepend=-1) > 0]] = True
-    return np.column_stack([x[kept], y[kept]]), np.r_[0, np.cumsum(kept.reshape(-1, _CANDIDATES).sum(axis=1))]
+    ends = np.cumsum(kept.reshape(-1, _CANDIDATES).sum(axis=1))
+    return np.split(np.column_stack([x[kept], y[kept]]), ends[:-1])
 
 
 def _quota(sizes: Ints, total: int) -> int:

@@ -8,11 +8,13 @@ import numpy as np
 
 from gprf.report.analysis.counts import Sheet, Slots
 from gprf.report.analysis.units import moment_label, round_step
+from gprf.traffic.intervals import Moment
 
 WIDTH, HEIGHT = 1140, 230
 _FEWEST_BARS = 4
 _SHORTER = (1, 2, 5, 10, 15, 30, 60, 120, 300, 900, 3600)
-_WIDEST_BAR = 90
+_WIDEST_BAR = 170
+_TICK_ROOM = 72
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,15 @@ def draw_timeline(sheet: Sheet) -> Timeline:
     highest = max(int(main[: len(rows)].sum(axis=1).max()), 1)
     step = round(round_step(max(highest / 5, 1)))
     scale, pitch = HEIGHT / (highest * 1.1), WIDTH / len(rows)
-    for place, (row, tick) in enumerate(zip(rows, _ticks(sheet, rows, pitch), strict=True)):
+    for place, (row, tick) in enumerate(zip(rows, _ticks(sheet, rows, pitch, slots.length), strict=True)):
         parts, total = [], 0
         for approach, counts in by_approach.items():
             if count := int(counts[place]):
                 total += count
                 parts.append((approach, count, round(HEIGHT - total * scale, 1), round(count * scale, 1)))
         row |= {"x": round(place * pitch, 1), "parts": parts, "total": total, "tick": tick}
+    last = rows[-1]
+    last["end_tick"] = pitch >= _TICK_ROOM and _time(sheet, last["end"], slots.length)
     levels = [(count, round(HEIGHT - count * scale, 1)) for count in range(0, int(highest * 1.1) + 1, step)]
     bar = round(min(0.86 * pitch, _WIDEST_BAR), 1)
     return Timeline(sheet.length_name(slots.length), rows, round(pitch, 2), bar, levels, list(by_approach))
@@ -61,9 +65,11 @@ def _slots(sheet: Sheet) -> Slots:
     return Slots.lay(tally, next(fitting, tally.length))
 
 
-def _ticks(sheet: Sheet, rows: list[dict[str, Any]], pitch: float) -> list[tuple[str, str] | None]:
+def _ticks(
+    sheet: Sheet, rows: list[dict[str, Any]], pitch: float, length: float
+) -> list[tuple[str, str] | None]:
     """The time, and the day or source where that changes, for as many rows as leave room."""
-    every = next(n for n in (1, 2, 3, 4, 6, 8, 12, 24) if n * pitch >= 72)
+    every = next(n for n in (1, 2, 3, 4, 6, 8, 12, 24) if n * pitch >= _TICK_ROOM)
     ticks: list[tuple[str, str] | None] = [None] * len(rows)
     starts, said = [row["start"] for row in rows], ""
     dated = isinstance(starts[0], datetime)
@@ -75,6 +81,9 @@ def _ticks(sheet: Sheet, rows: list[dict[str, Any]], pitch: float) -> list[tuple
     for place in range(roundest, len(rows), every):
         start = starts[place]
         day = rows[place]["source"] or (f"{start:%a} {start.day} {start:%b}" if dated else "")
-        time = moment_label(start, sheet.tally.clock, seconds=dated and any(s.second for s in starts))
-        ticks[place], said = (time, day * (day != said)), day
+        ticks[place], said = (_time(sheet, start, length), day * (day != said)), day
     return ticks
+
+
+def _time(sheet: Sheet, moment: Moment, length: float) -> str:
+    return moment_label(moment, sheet.tally.clock, seconds=length % 60 > 0)

@@ -43,7 +43,7 @@ class Units:
         """With its unit, for totals that may be of any size."""
         if self.time == "frames":
             return f"{rounded(value)} frames"
-        size, name = (3600, "h") if value >= 7200 else (60, "min") if value >= 120 else (1, "s")
+        size, name = (3600, "h") if value >= 3600 else (60, "min") if value >= 60 else (1, "s")
         return f"{rounded(value / size)} {name}"
 
     def distance(self, value: float) -> str:

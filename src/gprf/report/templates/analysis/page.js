@@ -76,6 +76,9 @@ function show(element) {
   }));
   drawer.querySelector("tbody").replaceChildren(...trips.slice(0, MOST_LISTED).map(listTrip));
   drawer.querySelector(".scroll").scrollTop = 0;
+  // It opens on the other side from the count, so that the next one can be clicked.
+  const { left, right } = element.getBoundingClientRect();
+  drawer.classList.toggle("left", left + right > innerWidth);
   drawer.hidden = false;
   mark(element);
 }
