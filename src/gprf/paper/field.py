@@ -66,6 +66,14 @@ class RegressionFlow:
         """The points that it was trained on, frame by frame."""
         return self.processes[0].x
 
+    @property
+    def far_likelihood(self) -> float:
+        """Eq. 3 far from every sample. The mean is zero there, so every velocity is scaled to match it."""
+        priors = [
+            p.hyperparameters.signal_variance + p.hyperparameters.noise_variance for p in self.processes
+        ]
+        return float(((2 * np.pi) ** 3 * np.prod(priors)) ** -0.5)
+
     def predict(self, points: ArrayLike) -> tuple[Floats, Floats]:
         """Eqs. 1 and 2: the mean flow at each point, and the variance of each component."""
         means, variances = zip(*(p.predict(np.asarray(points, float)) for p in self.processes), strict=True)

@@ -12,6 +12,9 @@ from gprf.paper.settings import Settings
 from gprf.space import Floats
 
 _POINTS_AT_ONCE = 1 << 14
+# Far from every class eq. 5 is a tie. Whichever class won it would dominate the whole of a stray track, which
+# would then pass for unambiguous. So a winner must beat the far likelihood by this factor.
+_OVER_FAR = 1.1
 
 
 def match(tracks: Spans, flows: Sequence[RegressionFlow], settings: Settings, partial: bool) -> Match:
@@ -23,6 +26,7 @@ def match(tracks: Spans, flows: Sequence[RegressionFlow], settings: Settings, pa
         scales = (np.arange(1, settings.scales + 1) / settings.scales) ** 2
     else:
         count, weights, scales = settings.frames, np.ones(settings.frames), np.ones(1)
+    least = _OVER_FAR * max(flow.far_likelihood for flow in flows)
     shape = len(tracks), len(flows)
     found = Match(np.empty(shape), np.empty(shape), np.empty(len(tracks)))
     step = max(1, _POINTS_AT_ONCE // (count * len(scales)))
@@ -33,7 +37,7 @@ def match(tracks: Spans, flows: Sequence[RegressionFlow], settings: Settings, pa
             block = slice(start, start + step)
             points, velocities = observations(tracks[block], count, scales, settings)
             local = np.stack([flow.local_likelihood(points, velocities) for flow in flows], axis=-1)
-            part = Match.of(local.reshape(*points.shape[:3], -1), weights / weights.sum(), scales)
+            part = Match.of(local.reshape(*points.shape[:3], -1), weights / weights.sum(), scales, least)
             found.likelihood[block], found.dominance[block] = part.likelihood, part.dominance
             found.seen[block] = part.seen
     return found

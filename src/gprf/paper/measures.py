@@ -24,12 +24,16 @@ class Match:
     """(tracks,): the best scale, as the share of the whole duration that has been seen."""
 
     @classmethod
-    def of(cls, local: Floats, weights: Floats, scales: Floats) -> Self:
-        """From local likelihoods of shape (tracks, scales, samples, classes). The weights sum to one."""
+    def of(cls, local: Floats, weights: Floats, scales: Floats, least: float = 0.0) -> Self:
+        """From local likelihoods of shape (tracks, scales, samples, classes). The weights sum to one.
+
+        No class dominates a sample whose likelihoods are all `least` or less.
+        """
         tracks = np.arange(len(local))
         likelihood = np.einsum("ijkl,k->ijl", local, weights)
         best = likelihood.max(axis=2).argmax(axis=1)
-        winners = local[tracks, best].argmax(axis=2)
+        at_best = local[tracks, best]
+        winners = np.where(at_best.max(axis=2) > least, at_best.argmax(axis=2), -1)
         dominance = np.einsum("ikl,k->il", winners[..., None] == np.arange(local.shape[-1]), weights)
         return cls(likelihood[tracks, best], dominance, scales[best])
 
@@ -43,9 +47,14 @@ class Match:
         return self.similarity.argmax(axis=1)
 
     @property
+    def matched(self) -> np.ndarray:
+        """False for a track at which no class dominates anywhere. Its `route` means nothing."""
+        return self.dominance.sum(axis=1) > 0
+
+    @property
     def probabilities(self) -> Floats:
         """Each class's share of the similarity, as Fig. 12 shows it."""
-        similarity = self.similarity + np.finfo(float).tiny
+        similarity = np.where(self.matched[:, None], self.similarity, 1.0)
         return similarity / similarity.sum(axis=1, keepdims=True)
 
     @property

@@ -23,6 +23,8 @@ MAX_CLASSES = 500
 _LANE_ARRAYS = ("centre", "spread", "speed", "wait", "doubt")
 # Keeps the anomaly score finite where the normality is zero.
 _LEAST_NORMALITY = 1e-12
+# The search over scales is slow, so the gamma of tracks under way comes from this many of each class.
+_MOST_SEARCHED = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,8 @@ class PaperModel:
     flows: tuple[RegressionFlow, ...]
     gammas: Floats
     """Section 6: each class's least normality among its training tracks."""
+    partial_gammas: Floats
+    """The same for tracks under way, whose normality is often lower: it rests on fewer, recent samples."""
     lanes: tuple[Lane, ...]
     settings: Settings
 
@@ -53,7 +57,12 @@ class PaperModel:
                 lanes.append(describe(route, spans[own], flows[-1]))
         trained = match(spans[np.concatenate(members)], flows, settings, partial=False)
         truth = np.repeat(np.arange(len(names)), [len(own) for own in members])
-        return cls(names, tuple(flows), _gammas(trained, truth), tuple(lanes), settings)
+        gammas = _gammas(trained, truth)
+        some = np.concatenate([own[:: -(-len(own) // _MOST_SEARCHED)] for own in members])
+        under_way, partial_gammas = match(spans[some], flows, settings, partial=True), gammas.copy()
+        counts = under_way.normality > _LEAST_NORMALITY
+        np.minimum.at(partial_gammas, under_way.route[counts], under_way.normality[counts])
+        return cls(names, tuple(flows), gammas, partial_gammas, tuple(lanes), settings)
 
     def flow(self, name: str) -> RegressionFlow:
         if name not in self.names:
@@ -72,18 +81,18 @@ class PaperModel:
 
     def score(self, tracks: Tracks, partial: bool, false_alarm_rate: float) -> pl.DataFrame:
         """`false_alarm_rate` has no effect: the paper's rule is fixed at half of gamma."""
-        return self._table(self.match(tracks, partial))
+        return self._table(self.match(tracks, partial), partial)
 
     def probabilities(self, tracks: Tracks, partial: bool) -> Floats:
         return self.match(tracks, partial).probabilities
 
     def along(self, tracks: Tracks) -> tuple[Floats, Floats]:
         found = self.match_along(tracks)
-        return found.probabilities, self._anomaly_score(found)
+        return found.probabilities, self._anomaly_score(found, partial=True)
 
     def score_along(self, tracks: Tracks) -> pl.DataFrame:
         """The columns of `score` at each point, from the track so far."""
-        return self._table(self.match_along(tracks))
+        return self._table(self.match_along(tracks), partial=True)
 
     def so_far(self, t: Floats, xy: Floats) -> tuple[Floats, float, float, bool]:
         """Route probabilities, normality, anomaly score and the verdict for one live track.
@@ -94,7 +103,7 @@ class PaperModel:
         if not len(t) or xy.shape != (len(t), 2):
             raise InputError(f"expected one or more times with an (x, y) each; got {t.shape} and {xy.shape}")
         found = match(Spans(t, xy, np.array([0]), np.array([len(t)])), self.flows, self.settings, True)
-        score = float(self._anomaly_score(found)[0])
+        score = float(self._anomaly_score(found, partial=True)[0])
         return found.probabilities[0], float(found.normality[0]), score, score > 0
 
     def to_stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -108,7 +117,7 @@ class PaperModel:
             "points": np.array([flow.samples for flow in self.flows]),
             "velocities": np.array([[process.y for process in flow.processes] for flow in self.flows]),
             "units": self.flows[0].units,
-            "gammas": self.gammas,
+            "gammas": np.array([self.gammas, self.partial_gammas]),
         }
         return values, arrays | {
             name: np.array([getattr(x, name) for x in self.lanes]) for name in _LANE_ARRAYS
@@ -134,25 +143,32 @@ class PaperModel:
             Lane(route, values["tracks"][route], *(arrays[name][route] for name in _LANE_ARRAYS))
             for route in range(len(names))
         )
-        return cls(names, tuple(flows), arrays["gammas"].reshape(len(names)), lanes, settings)
+        gammas, partial_gammas = arrays["gammas"].reshape(2, len(names))
+        return cls(names, tuple(flows), gammas, partial_gammas, lanes, settings)
 
-    def _anomaly_score(self, found: Match) -> Floats:
+    def _gamma(self, found: Match, partial: bool) -> Floats:
+        return (self.partial_gammas if partial else self.gammas)[found.route]
+
+    def _anomaly_score(self, found: Match, partial: bool) -> Floats:
         """Above zero where the normality is under half of gamma."""
-        return np.log10(0.5 * self.gammas[found.route] / np.maximum(found.normality, _LEAST_NORMALITY))
+        limit = 0.5 * self._gamma(found, partial)
+        return -np.log10(np.maximum(found.normality / limit, _LEAST_NORMALITY))
 
-    def _table(self, found: Match) -> pl.DataFrame:
+    def _table(self, found: Match, partial: bool) -> pl.DataFrame:
         chosen = np.arange(len(found.seen)), found.route
-        score = self._anomaly_score(found)
+        score, stray = self._anomaly_score(found, partial), np.flatnonzero(~found.matched)
         name = pl.lit(pl.Series(self.names).gather(found.route))
         reason = (
-            pl.when(pl.col("dominance") < 0.5)
+            pl.when(pl.col("route").is_null())
+            .then(pl.lit("far from every route"))
+            .when(pl.col("dominance") < 0.5)
             .then(pl.format("ambiguous: only {} % of it is most like {}", _percent("dominance"), name))
             .otherwise(pl.format("unlike every route, of which {} is the closest", name))
         )
         return pl.DataFrame(
             {
-                "route": found.route,
-                "probability": found.probabilities[chosen],
+                "route": pl.Series(found.route).scatter(stray, None),
+                "probability": pl.Series(found.probabilities[chosen]).scatter(stray, None),
                 "anomaly_score": score,
                 "anomalous": score > 0,
                 "reason": pl.repeat(None, len(score), dtype=pl.String, eager=True),
@@ -161,7 +177,7 @@ class PaperModel:
                 "similarity": found.similarity[chosen],
                 "kurtosis": found.kurtosis,
                 "normality": found.normality,
-                "gamma": self.gammas[found.route],
+                "gamma": pl.Series(self._gamma(found, partial)).scatter(stray, None),
                 "share_seen": found.seen,
             }
         ).with_columns(reason=pl.when("anomalous").then(reason))
@@ -176,17 +192,16 @@ def _classes(tracks: Tracks, labels: pl.Series) -> tuple[tuple[str, ...], list[n
     first, last = tracks.offsets[:-1], tracks.offsets[1:] - 1
     usable = pl.DataFrame({"label": labels.cast(pl.String), "size": tracks.sizes}).with_row_index("track")
     usable = usable[np.lexsort((*tracks.xy[last].T, *tracks.xy[first].T, tracks.t[first]))]
-    usable = usable.filter(pl.col("label").is_not_null(), pl.col("size") > 1)
+    # Every label stays, even one with single points alone: a scene's two models must number routes alike.
+    usable = usable.drop_nulls().filter((pl.col("size") > 1) | (pl.col("size").max().over("label") == 1))
     groups = usable.group_by("label").agg("track").sort("label")
     if groups.is_empty():
-        raise InputError("the paper's method needs a labelled track of two or more points, and there is none")
+        raise InputError("the paper's method needs labelled tracks, and there are none")
     if len(groups) > MAX_CLASSES:
         raise InputError(
             f"there are {len(groups):,} different labels, and the paper's method takes up to {MAX_CLASSES}; "
             "is this the column of routes?"
         )
-    if lost := sorted(set(labels.drop_nulls().cast(pl.String)) - set(groups["label"])):
-        progress.note(f"Left out the routes whose tracks have only one point each: {', '.join(lost[:10])}.")
     return tuple(groups["label"]), [own.to_numpy().astype(np.int64) for own in groups["track"]]
 
 

@@ -29,7 +29,7 @@ class Settings:
     Large values space them evenly in time."""
     scales: int = 12
     """How many time scales eq. 7 tries."""
-    recency: float = 2.0
+    recency: float = 1.0
     """Sample i of an incomplete track weighs i to this power."""
 
     def __post_init__(self) -> None:
