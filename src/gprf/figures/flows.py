@@ -9,15 +9,17 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from gprf.errors import InputError
-from gprf.figures.drawing import bounds, draw_map, literal, route_colour, with_unit
+from gprf.figures.drawing import MAP, bounds, draw_map, literal, route_colour, routes_named, with_unit
 from gprf.model import Lane
-from gprf.paper import PaperModel
+from gprf.paper import PaperModel, RegressionFlow
 from gprf.scene import Scene
 from gprf.space import Floats
 
 # Fig. 3 shows the flow where its variance is under half of the greatest.
 _SHOWN_VARIANCE = 0.5
-_GRID_CELLS = 36
+# The colours of a `flow` scene span at least this much doubt, so that a well-known route is blue.
+_LEAST_DEGREES = 3.0
+_GRID_CELLS = 24
 
 
 def mean_flow(scene: Scene, route: str | None = None) -> Figure:
@@ -27,7 +29,7 @@ def mean_flow(scene: Scene, route: str | None = None) -> Figure:
     """
     figure = Figure(figsize=(8, 6), layout="constrained")
     axes: Any = figure.add_subplot(projection="3d")
-    low, high = bounds(scene)
+    low, high = bounds(scene, route)
     box = np.append(high - low, (high - low).max() * 0.8)
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), zlim=(0, 1))
     axes.set(xlabel=with_unit("u", scene), ylabel=with_unit("v", scene), zlabel="t (share of the duration)")
@@ -41,17 +43,22 @@ def mean_flow(scene: Scene, route: str | None = None) -> Figure:
             axes.plot(*points[:, :2].T, 0, color=route_colour(position), alpha=0.25, linewidth=1)
         shown = sorted(lines)[:30]
         names = [literal(scene.names[position]) for position in shown]
-        figure.legend([lines[position] for position in shown], names, loc="outside right", frameon=False)
+        figure.legend(
+            [lines[position] for position in shown], names, loc="outside right center", frameon=False
+        )
         figure.suptitle("Learned trajectories")
         return figure
-    rows, colours, measure = _arrows(scene, route, np.linspace(0.04, 0.96, 12), _GRID_CELLS * 2 // 3)
+    rows, colours, measure = _arrows(scene, route, np.linspace(0.04, 0.96, 12), _GRID_CELLS * 3 // 4)
     arrows = np.vstack(rows)
     # Equally long as drawn, although time and space have different units.
     stretch = np.array([1, 1, box[2]])
     drawn = arrows[:, 3:6] * stretch
     drawn *= 0.05 * box.max() / np.linalg.norm(drawn, axis=1, keepdims=True).clip(1e-300)
     shades = colours.to_rgba(arrows[:, 6])
-    axes.quiver(*arrows[:, :3].T, *(drawn / stretch).T, colors=shades, linewidth=0.7, arrow_length_ratio=0.0)
+    axes.quiver(*arrows[:, :3].T, *(drawn / stretch).T, colors=shades, linewidth=1, arrow_length_ratio=0.0)
+    for lane in scene.model.lanes:
+        inside = ((low <= lane.centre) & (lane.centre <= high)).all(axis=1, keepdims=True)
+        axes.plot(*np.where(inside, lane.centre, np.nan).T, 0, color=MAP, linewidth=1)
     figure.colorbar(colours, ax=axes, label=measure, shrink=0.6)
     figure.suptitle(f"Mean flow of {literal(route)}")
     return figure
@@ -64,14 +71,14 @@ def flow_slices(scene: Scene, route: str, moments: Sequence[float] = (0.1, 0.5, 
     figure = Figure(figsize=(3.6 * len(moments) + 1, 3.9), layout="constrained")
     panels = figure.subplots(1, len(moments), squeeze=False)[0]
     rows, colours, measure = _arrows(scene, route, np.asarray(moments, float), _GRID_CELLS)
-    low, high = bounds(scene)
+    low, high = bounds(scene, route)
     for axes, moment, arrows in zip(panels, moments, rows, strict=True):
-        draw_map(axes, scene)
-        axes.update_datalim([low, high])
+        draw_map(axes, scene, around=(low, high))
         headings = arrows[:, 3:5] / np.hypot(*arrows[:, 3:5].T).clip(1e-300)[:, None]
-        headings *= (high - low).max() / _GRID_CELLS
+        headings *= 0.9 * (high - low).max() / _GRID_CELLS
         shades = colours.to_rgba(arrows[:, 6])
-        axes.quiver(*arrows[:, :2].T, *headings.T, color=shades, angles="xy", scale_units="xy", scale=1)
+        style: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "width": 0.006}
+        axes.quiver(*arrows[:, :2].T, *headings.T, color=shades, pivot="middle", **style)
         axes.set(title=f"t = {moment:g}", xlabel=with_unit("u", scene))
     panels[0].set_ylabel(with_unit("v", scene))
     figure.colorbar(colours, ax=list(panels), label=measure)
@@ -87,31 +94,29 @@ def _trajectories(scene: Scene) -> list[tuple[int, Floats]]:
 
 
 def _arrows(scene: Scene, name: str, moments: Floats, cells: int) -> tuple[list[Floats], ScalarMappable, str]:
-    """For each moment, rows of (u, v, t, y_u, y_v, y_t, variance); then their colours, and what those mean."""
-    routes = [route for route, own in enumerate(scene.names) if own == name]
-    if not routes:
-        raise InputError(f'there is no route "{name}"; the routes are {", ".join(scene.names)}')
+    """For each moment, rows of (u, v, t, y_u, y_v, y_t, variance); their colours; what those mean."""
+    routes = routes_named(scene, name)
     if isinstance(scene.model, PaperModel):
-        low, high = bounds(scene)
+        low, high = bounds(scene, name)
         step = (high - low).max() / cells
         grid = np.mgrid[low[0] : high[0] : step, low[1] : high[1] : step].reshape(2, -1).T
-        flow, rows = scene.model.flows[routes[0]], []
-        for moment in moments:
-            points = np.column_stack([grid, np.full(len(grid), moment * flow.frames)])
-            variance, frames = flow.uncertainty(points), (1, 1, flow.frames)
-            arrows = np.column_stack([points / frames, flow.predict(points)[0] / frames, variance])
-            rows.append(arrows[variance < _SHOWN_VARIANCE])
-        return (
-            rows,
-            ScalarMappable(Normalize(0, _SHOWN_VARIANCE), "turbo"),
-            "variance, as a share of the prior's",
-        )
+        flows = [scene.model.flows[route] for route in routes]
+        rows = [np.vstack([_field_arrows(flow, grid, moment) for flow in flows]) for moment in moments]
+        colours = ScalarMappable(Normalize(0, _SHOWN_VARIANCE), "turbo")
+        return rows, colours, "variance, as a share of the prior's"
     every = np.vstack([_lane_arrows(lane) for lane in scene.model.lanes if lane.route in routes])
     # The stations nearest in time, which during a long wait are far from the moment.
     gaps = abs(every[:, 2] - moments[:, None])
     rows = [every[gap <= gap.min() + 0.4 / len(moments)] for gap in gaps]
-    colours = ScalarMappable(Normalize(0, every[:, 6].max()), "turbo")
-    return rows, colours, "standard deviation of the heading (degrees)"
+    colours = ScalarMappable(Normalize(0, max(every[:, 6].max(), _LEAST_DEGREES)), "turbo")
+    return rows, colours, "heading's standard deviation (degrees)"
+
+
+def _field_arrows(flow: RegressionFlow, grid: Floats, moment: float) -> Floats:
+    points = np.column_stack([grid, np.full(len(grid), moment * flow.frames)])
+    variance, frames = flow.uncertainty(points), (1, 1, flow.frames)
+    arrows = np.column_stack([points / frames, flow.predict(points)[0] / frames, variance])
+    return arrows[variance < _SHOWN_VARIANCE]
 
 
 def _lane_arrows(lane: Lane) -> Floats:

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from gprf.errors import InputError
 from gprf.figures.drawing import NORMAL, STRANGE, draw_map, literal, route_colour, with_unit
 from gprf.paper import PaperModel
-from gprf.scene import Scene
+from gprf.scene import FALSE_ALARM_RATE, Scene
 from gprf.tracks import Tracks
 
 _MOST_TRACKS = 8
@@ -17,7 +17,7 @@ _MOST_ROUTES = 6
 def sorted_dominance(scene: Scene, tracks: Tracks, *track_ids: object) -> Figure:
     """For each track, the classes' dominance in falling order, above its path.
 
-    A `flow` scene has no dominance, and shows its route probabilities. Without ids, all of `tracks` are drawn.
+    A `flow` scene has no dominance, and shows its route probabilities. Without ids, every track is drawn.
     """
     chosen = _choose(scene, tracks, track_ids, _MOST_TRACKS)
     scores = scene.score(chosen)
@@ -34,7 +34,7 @@ def sorted_dominance(scene: Scene, tracks: Tracks, *track_ids: object) -> Figure
         order = np.argsort(-shares[track], kind="stable")[:20]
         bars.bar(range(len(order)), shares[track, order], color=colour)
         bars.set_xticks(range(len(order)), [literal(scene.names[k]) for k in order], rotation=90, fontsize=7)
-        verdict = "anomalous" if row["anomalous"] else literal(row["route"])
+        verdict = "anomalous" if row["anomalous"] else literal(row["route"] or "no route")
         bars.set_title(f"track {literal(row['track_id'])}: {verdict}\n{caption.format(**row)}", fontsize=10)
         bars.set_ylim(0, 1)
         draw_map(plan, scene)
@@ -54,24 +54,29 @@ def along_track(scene: Scene, tracks: Tracks, track_id: object = None) -> Figure
     figure = Figure(figsize=(11, 5), layout="constrained")
     panels = figure.subplot_mosaic([["plan", "routes"], ["plan", "verdict"]], width_ratios=(5, 6))
     plan, routes, verdict = panels["plan"], panels["routes"], panels["verdict"]
-    elapsed = track.t - track.t[0]
+    elapsed, (u, v) = track.t - track.t[0], track.xy.T
     draw_map(plan, scene)
     if isinstance(scene.model, PaperModel):
         found = scene.model.match_along(track)
-        probabilities, limit = found.probabilities, 0.5 * scene.model.gammas[found.route]
-        verdict.plot(elapsed, found.normality, color="#1b2433", label="normality")
+        probabilities, limit = found.probabilities, 0.5 * scene.model.partial_gammas[found.route]
+        verdict.plot(
+            elapsed, np.maximum(found.normality, 0.01 * limit.min()), color="#1b2433", label="normality"
+        )
         verdict.plot(elapsed, limit, "--", color=STRANGE, label="half of gamma")
         verdict.set(yscale="log", ylabel="normality")
-        verdict.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
-        plan.scatter(*track.xy.T, s=12, color=np.where(found.normality < limit, STRANGE, NORMAL))
+        plan.scatter(u, v, s=12, color=np.where(found.normality < limit, STRANGE, NORMAL))
         plan.set_title("green where normal so far, red where anomalous", fontsize=10)
     else:
         probabilities, score = scene.model.along(track)
-        verdict.plot(elapsed, score, color="#1b2433")
-        verdict.set_ylabel("anomaly score")
-        dots = plan.scatter(*track.xy.T, s=12, c=score, cmap="RdYlGn_r", vmax=max(score.max(), 3.0))
+        verdict.plot(elapsed, score, color="#1b2433", label="score")
+        limit = -np.log10(FALSE_ALARM_RATE)
+        verdict.axhline(limit, linestyle="--", color=STRANGE, label="anomalous above")
+        verdict.set(ylabel="anomaly score", ylim=(0, 1.1 * max(score.max(), limit)))
+        dots = plan.scatter(u, v, s=12, c=score, cmap="RdYlGn_r", vmin=0, vmax=1.5 * limit)
         figure.colorbar(dots, ax=plan, label="anomaly score", location="top", shrink=0.6)
-    plan.annotate("start", track.xy[0], xytext=(6, 6), textcoords="offset points")
+    verdict.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    plan.plot(*track.xy[0], "o", color="#1b2433", fillstyle="none", markersize=10, label="start")
+    plan.legend(frameon=False, loc="lower left")
     plan.set(xlabel=with_unit("u", scene), ylabel=with_unit("v", scene))
     _draw_probabilities(routes, scene, elapsed, probabilities)
     verdict.sharex(routes)
@@ -90,6 +95,7 @@ def _draw_probabilities(axes: Axes, scene: Scene, elapsed: np.ndarray, probabili
 
 
 def _choose(scene: Scene, tracks: Tracks, track_ids: tuple[object, ...], most: int) -> Tracks:
+    tracks = scene.adopt(tracks)
     if track_ids:
         known = tracks.keys["track_id"].cast(str).to_numpy()
         found = [np.flatnonzero(known == str(track_id)) for track_id in track_ids]
@@ -98,8 +104,9 @@ def _choose(scene: Scene, tracks: Tracks, track_ids: tuple[object, ...], most: i
                 raise InputError(f"there is no track {track_id}")
         tracks = tracks.take(np.concatenate(found))
     if not 1 <= len(tracks) <= most:
+        drawn = "one" if most == 1 else f"1 to {most}"
         raise InputError(
-            f"that is {len(tracks):,} tracks, and this figure draws {'one' if most == 1 else f'1 to {most}'}; "
+            f"that is {len(tracks):,} tracks, and this figure draws {drawn}; "
             "choose by id, or by position with tracks.take([...])"
         )
-    return scene.adopt(tracks)
+    return tracks
