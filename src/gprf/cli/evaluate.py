@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from gprf.cli.reading import DEFAULTS, ReadOptions
+from gprf.errors import InputError
 
 if TYPE_CHECKING:
     from gprf.evaluate import Evaluation
@@ -30,6 +31,7 @@ def evaluate(
     examples: int = 50,
     tested: int = 2000,
     seed: int = 0,
+    setting: Annotated[tuple[str, ...], _Many] = (),
     reading: ReadOptions = DEFAULTS,
 ) -> None:
     """Measure accuracy on your own labels, beside nearest-neighbour DTW and DDTW.
@@ -58,9 +60,12 @@ def evaluate(
         About the most tracks to test. Past it, each route gives a random sample.
     seed
         Seeds the split.
+    setting
+        Settings of the paper's method to change, such as frames=48 samples_per_frame=5.
     """
     from gprf.evaluate import evaluate
 
+    settings = dict(map(_parse_setting, setting))
     result = evaluate(
         reading.read(tracks),
         label,
@@ -71,6 +76,7 @@ def evaluate(
         examples=examples,
         tested=tested,
         seed=seed,
+        settings=settings,
     )
     if output is not None:
         result.write(output)
@@ -80,6 +86,16 @@ def evaluate(
         _print_table(result)
         if output is not None:
             print(f"Report: {output / 'report.html'}")
+
+
+def _parse_setting(text: str) -> tuple[str, float]:
+    name, _, value = text.partition("=")
+    try:
+        return name.replace("-", "_"), int(value) if value.isdecimal() else float(value)
+    except ValueError:
+        raise InputError(
+            f'the setting is "{text}"; expected a name and a number, such as frames=48'
+        ) from None
 
 
 def _print_table(result: "Evaluation") -> None:

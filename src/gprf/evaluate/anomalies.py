@@ -1,6 +1,7 @@
 """Which tracks the user calls anomalous."""
 
 import os
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 
 from gprf import progress
 from gprf.errors import InputError
+from gprf.readers.sheets import read_sheets
 from gprf.tracks import Tracks
 
 AnomalyLabels = str | os.PathLike[str] | pl.DataFrame
@@ -25,7 +27,7 @@ def marked(tracks: Tracks, labels: AnomalyLabels) -> np.ndarray:
     elif isinstance(labels, str) and labels in tracks.table.columns:
         anomalous = np.logical_or.reduceat(_is_marked(tracks.table[labels]).to_numpy(), tracks.offsets[:-1])
     elif Path(labels).is_file():
-        anomalous = _listed(tracks, pl.read_csv(labels, infer_schema=False), str(labels))
+        anomalous = _listed(tracks, _table(labels), str(labels))
     else:
         columns = ", ".join(tracks.table.columns)
         raise InputError(
@@ -39,6 +41,13 @@ def marked(tracks: Tracks, labels: AnomalyLabels) -> np.ndarray:
     return anomalous
 
 
+def _table(path: str | os.PathLike[str]) -> pl.DataFrame:
+    """The first sheet's cells as text, under the names in its first row."""
+    rows = [row for row in next(iter(read_sheets(path).values()), []) if any(row)]
+    columns = list(zip_longest(*rows, fillvalue=""))
+    return pl.DataFrame({name: pl.Series(cells, dtype=pl.String) for name, *cells in columns})
+
+
 def _listed(tracks: Tracks, table: pl.DataFrame, where: str) -> np.ndarray:
     columns = {name.strip().lower().replace(" ", "_"): table[name] for name in table.columns}
     ids = next((columns[name] for name in _ID_COLUMNS if name in columns), None)
@@ -48,7 +57,7 @@ def _listed(tracks: Tracks, table: pl.DataFrame, where: str) -> np.ndarray:
     listed = pl.DataFrame({key: _as_key(columns[key]) for key in tracks.keys.columns if key in columns})
     if mark := next((name for name in _MARK_COLUMNS if name in columns), None):
         listed = listed.filter(_is_marked(columns[mark]))
-    listed = listed.drop_nulls("track_id").unique()
+    listed = listed.filter(pl.col("track_id") != "").unique()
     known = pl.DataFrame({key: _as_key(tracks.keys[key]) for key in listed.columns})
     found = known.with_row_index().join(listed, on=listed.columns, how="semi")
     if found.drop("index").is_duplicated().any():

@@ -1,18 +1,21 @@
 """The methods under test. Each learns from labelled tracks and returns a function that judges others."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial as bind
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 from dtaidistance import dtw_ndim, preprocessing
 
+from gprf.flow import FlowModel
+from gprf.model import Model
 from gprf.paper import PaperModel
-from gprf.scene import FALSE_ALARM_RATE, Method, learn
+from gprf.scene import FALSE_ALARM_RATE
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
 
+METHODS = ("flow", "paper", "dtw", "ddtw")
 # Warping takes time in the product of two lengths. A track of median duration keeps this many points.
 _USUAL_POINTS = 32
 _MOST_POINTS = 256
@@ -22,6 +25,7 @@ _PAIRS_AT_ONCE = 50_000
 @dataclass(frozen=True)
 class Verdicts:
     route: Ints
+    """-1 where the method gives none."""
     strangeness: Floats
     affinities: dict[str, Floats]
     """(tracks, routes) for each measure by which the method compares routes; higher is closer."""
@@ -31,10 +35,18 @@ Judge = Callable[[Tracks, bool], Verdicts]
 """Takes tracks, and whether they are still under way."""
 
 
-def scene_judge(method: Method, known: Tracks, routes: Ints) -> Judge:
-    labels = pl.Series("route", routes.repeat(known.sizes))
-    scene = learn(replace(known, table=known.table.with_columns(labels)), "route", method)
-    route_of = np.array(scene.model.names).astype(np.int64)
+def judge_of(method: str, known: Tracks, routes: Ints, settings: Mapping[str, Any]) -> Judge:
+    """`settings` are for the paper's method."""
+    labels = pl.Series("route", routes).cast(pl.String)
+    if method == "flow":
+        return _model_judge(FlowModel.learn(known, labels), routes)
+    if method == "paper":
+        return _model_judge(PaperModel.learn(known, labels, **settings), routes)
+    return _warping_judge(method == "ddtw", known, routes)
+
+
+def _model_judge(model: Model, routes: Ints) -> Judge:
+    route_of = np.array(model.names).astype(np.int64)
 
     def by_route(values: Floats) -> Floats:
         spread = np.zeros((len(values), routes.max() + 1))
@@ -42,18 +54,19 @@ def scene_judge(method: Method, known: Tracks, routes: Ints) -> Judge:
         return spread
 
     def judge(tracks: Tracks, partial: bool) -> Verdicts:
-        scores, affinities = scene.model.score(tracks, partial, FALSE_ALARM_RATE), {}
-        if not partial and isinstance(scene.model, PaperModel):
-            match = scene.model.match(tracks)
+        scores, affinities = model.score(tracks, partial, FALSE_ALARM_RATE), {}
+        if not partial and isinstance(model, PaperModel):
+            match = model.match(tracks)
             affinities = {"likelihood": by_route(match.likelihood), "similarity": by_route(match.similarity)}
         elif not partial:
-            affinities = {"probability": by_route(scene.model.probabilities(tracks, False))}
-        return Verdicts(route_of[scores["route"].to_numpy()], scores["anomaly_score"].to_numpy(), affinities)
+            affinities = {"probability": by_route(model.probabilities(tracks, False))}
+        given = np.append(route_of, -1)[scores["route"].cast(pl.Int64).fill_null(-1).to_numpy()]
+        return Verdicts(given, scores["anomaly_score"].to_numpy(), affinities)
 
     return judge
 
 
-def warping_judge(derivative: bool, known: Tracks, routes: Ints) -> Judge:
+def _warping_judge(derivative: bool, known: Tracks, routes: Ints) -> Judge:
     """The route of the nearest known track. A track under way may match any beginning of a known one."""
     step = max(
         np.median(known.t[known.offsets[1:] - 1] - known.t[known.offsets[:-1]]) / (_USUAL_POINTS - 1),
@@ -105,11 +118,3 @@ def _series(tracks: Tracks, step: float, derivative: bool) -> list[Floats]:
             axes = [preprocessing.derivative(axis) / (times[1] - times[0] or 1.0) for axis in axes]
         every.append(np.column_stack(axes))
     return every
-
-
-CONTENDERS: dict[str, Callable[[Tracks, Ints], Judge]] = {
-    "flow": bind(scene_judge, "flow"),
-    "paper": bind(scene_judge, "paper"),
-    "dtw": bind(warping_judge, False),
-    "ddtw": bind(warping_judge, True),
-}

@@ -6,13 +6,15 @@ from gprf.space import Floats, Ints
 
 
 def confusion(truth: Ints, predicted: Ints, routes: int) -> Ints:
-    """Tracks by true route (rows) and predicted route (columns)."""
-    return np.bincount(truth * routes + predicted, minlength=routes**2).reshape(routes, routes)
+    """Tracks by true route (rows) and predicted route (columns). The last column is for -1: no route."""
+    counts = np.zeros((routes, routes + 1), np.int64)
+    np.add.at(counts, (truth, predicted), 1)
+    return counts
 
 
 def per_route(counts: Ints) -> dict[str, Floats]:
-    """Accuracy is one route against the rest, as in the paper's Table 2. A route never chosen has precision 0."""
-    right, true, chosen = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+    """Accuracy is one route against the rest, as in Table 2. A route never chosen has precision 0."""
+    right, true, chosen = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)[:-1]
     return {
         "accuracy": 1 - (true + chosen - 2 * right) / counts.sum(),
         "precision": right / np.maximum(chosen, 1),

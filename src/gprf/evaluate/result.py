@@ -18,7 +18,7 @@ class Outcome:
     """One method's answers, over all folds."""
 
     routes: Ints
-    """(shares seen, tested tracks)."""
+    """(shares seen, tested tracks); -1 where the method gave no route."""
     strangeness: Floats
     """The anomaly score of each tested track."""
     anomaly_strangeness: Floats
@@ -80,12 +80,12 @@ class Evaluation:
     @property
     def predictions(self) -> pl.DataFrame:
         """A row per tested track: its `label`, and the route that each method gave the whole track."""
-        names = pl.Series(self.names)
+        names = pl.Series([*self.names, None])
         given = {method: names.gather(outcome.routes[-1]) for method, outcome in self.outcomes.items()}
         return self.tested.with_columns(label=names.gather(self.truth), **given)
 
     def confusion(self, method: str) -> Ints:
-        """Whole tracks by label (rows) and by the method's route (columns)."""
+        """Whole tracks by label (rows) and by the method's route (columns, and a last one for no route)."""
         return metrics.confusion(self.truth, self.outcomes[method].routes[-1], len(self.names))
 
     def roc(self, method: str) -> tuple[Floats, Floats, float] | None:
@@ -111,7 +111,9 @@ class Evaluation:
             curve = self.roc(method)
             entry["roc"] = curve and {"false": curve[0].round(5).tolist(), "true": curve[1].round(5).tolist()}
         columns = [self.names[route] if route >= 0 else None for route in self.shown]
-        return json.dumps({**self.about, "routes": self.names, "matrix_columns": columns, "methods": methods})
+        return json.dumps(
+            {**self.about, "routes": self.names, "matrix_columns": columns, "methods": methods}, default=float
+        )
 
     def write(self, folder: files.PathLike) -> None:
         """Write `report.html`, `evaluation.json` and `predictions.csv`."""

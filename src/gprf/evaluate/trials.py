@@ -1,7 +1,8 @@
 """Cross-validation of each method on the same folds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,9 +10,10 @@ import polars as pl
 from gprf import progress
 from gprf.errors import InputError
 from gprf.evaluate.anomalies import AnomalyLabels, marked
-from gprf.evaluate.contenders import CONTENDERS
+from gprf.evaluate.contenders import METHODS, judge_of
 from gprf.evaluate.result import Evaluation, Outcome
 from gprf.evaluate.splits import stratified_folds
+from gprf.paper import Settings
 from gprf.space import Ints
 from gprf.tracks import Tracks
 
@@ -24,15 +26,18 @@ def evaluate(
     label: str,
     *,
     anomalies: AnomalyLabels | None = None,
-    methods: Sequence[str] = tuple(CONTENDERS),
+    methods: Sequence[str] = METHODS,
     seen: Sequence[float] = (0.1, 0.3, 0.5, 0.7),
     folds: int = 2,
     examples: int = 50,
     tested: int = 2000,
     seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
 ) -> Evaluation:
-    """Test each method on labelled tracks that it has not learned from. docs/paper.md explains the options."""
+    """Test each method on labelled tracks that it has not learned from. docs/paper.md has the options."""
     _check(methods, seen, folds=(folds, 2), examples=(examples, 1), tested=(tested, 1), seed=(seed, 0))
+    settings = dict(settings or {})
+    Settings.from_options(settings)  # before any long work
     shares = tuple(sorted({*map(float, seen), 1.0}))
     odd = np.zeros(len(tracks), bool) if anomalies is None else marked(tracks, anomalies)
     names, routes = _routes(tracks, label, odd)
@@ -43,7 +48,9 @@ def evaluate(
     strange = rng.permutation(np.flatnonzero(odd))[:tested]
     first = rng.permutation(splits[0][1])
     shown = np.append(first[np.unique(routes[first], return_index=True)[1]], strange[:_ANOMALIES_SHOWN])
-    outcomes = {m: _trial(m, tracks, routes, splits, shares, strange, shown) for m in dict.fromkeys(methods)}
+    outcomes = {
+        m: _trial(m, tracks, routes, splits, shares, strange, shown, settings) for m in dict.fromkeys(methods)
+    }
     tests = np.concatenate([test for _, test in splits])
     fold = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
     about = {
@@ -56,6 +63,7 @@ def evaluate(
         "folds": folds,
         "examples": examples,
         "seed": seed,
+        "settings": settings,
     }
     keys = tracks.keys[tests].with_columns(fold=fold + 1)
     return Evaluation(names, shares, keys, routes[tests], routes[shown], outcomes, about)
@@ -69,10 +77,11 @@ def _trial(
     shares: tuple[float, ...],
     strange: Ints,
     shown: Ints,
+    settings: Mapping[str, Any],
 ) -> Outcome:
     given, normal, anomalous, matrices = [], [], [], {}
     for fold, (training, test) in enumerate(splits):
-        judge = CONTENDERS[method](tracks.take(training), routes[training])
+        judge = judge_of(method, tracks.take(training), routes[training], settings)
         held, answers = tracks.take(test), []
         for step, share in enumerate(shares):
             progress.stage(f"Testing {method}", fold * len(shares) + step, len(splits) * len(shares))
@@ -89,8 +98,8 @@ def _trial(
 
 
 def _check(methods: Sequence[str], seen: Sequence[float], **counts: tuple[int, int]) -> None:
-    if not methods or any(method not in CONTENDERS for method in methods):
-        raise InputError(f"the methods are {list(methods)}; expected some of {', '.join(CONTENDERS)}")
+    if not methods or any(method not in METHODS for method in methods):
+        raise InputError(f"the methods are {list(methods)}; expected some of {', '.join(METHODS)}")
     for share in seen:
         if not 0 < share <= 1:
             raise InputError(f"seen is {share:g}; expected a share of the track, above 0 and at most 1")

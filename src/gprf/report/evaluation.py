@@ -23,8 +23,8 @@ def render_evaluation(result: Evaluation) -> str:
     summary, by_route = result.summary, result.by_route
     curves = embed_figure(roc_curves(result), "ROC curves", "svg") if result.about["anomalies"] else None
     predictions = result.predictions
-    given = predictions.select(list(result.outcomes)).to_numpy()
-    agreed = (given == given[:, :1]).all(axis=1) & (given[:, 0] != predictions["label"].to_numpy())
+    given = np.array([outcome.routes[-1] for outcome in result.outcomes.values()])
+    agreed = (given == given[0]).all(axis=0) & (given[0] != result.truth) & (given[0] >= 0)
     doubted = predictions.filter(agreed & (len(result.outcomes) > 1))
     return render(
         "evaluation.html",
@@ -107,4 +107,5 @@ def _commonest_mistakes(result: Evaluation, method: str) -> list[tuple[str, str,
     worst = zip(
         *np.unravel_index(np.argsort(-counts, axis=None, kind="stable")[:4], counts.shape), strict=True
     )
-    return [(result.names[a], result.names[b], int(counts[a, b])) for a, b in worst if counts[a, b]]
+    names = (*result.names, "no route")
+    return [(names[a], names[b], int(counts[a, b])) for a, b in worst if counts[a, b]]
