@@ -2,11 +2,17 @@
 UV := .tools/bin/uv
 RUN := $(UV) run --frozen
 
-.PHONY: demo test lint
+.PHONY: demo live test lint
 
 demo: $(UV)
 	$(RUN) --no-dev gprf analyze examples/junction.csv.gz --north 0 -o out
 	@echo "Open out/report.html"
+
+live: $(UV)
+	$(RUN) --no-dev --extra serve gprf analyze examples/junction.csv.gz --north 0 -o out
+	rm -f out/live.sqlite*
+	$(RUN) --no-dev --extra serve gprf serve junction=out/scene.gprf examples/junction.csv.gz \
+		--replay 4 --database out/live.sqlite
 
 test: $(UV)
 	$(RUN) pytest -q -n 2

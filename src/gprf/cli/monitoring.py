@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class LiveOptions:
     replay: float | None = None
-    """Play a finished recording, in any format, at this many times its own speed; inf is as fast as possible."""
+    """Play a finished recording, in any format, at this many times its own speed; inf does not wait."""
     false_alarm_rate: float | None = None
     """The share of ordinary tracks that may raise an alert; 0.002 unless given."""
     max_tracks: int | None = None

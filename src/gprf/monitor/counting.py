@@ -37,7 +37,7 @@ class Counting:
         slots = np.flatnonzero(roster.sizes)
         if not (roster.seen[slots] < now - WHOLE_WAIT * self._crossing).any():
             return []
-        repaired = repair(self._tracks(slots, clock), layout)
+        repaired = repair(self._tracks(slots, clock), self._movements)
         paths, outlines = repaired.paths, repaired.outlines(layout.step)
         found = self._movements.assign(paths, outlines, kinds_of(paths.classes))
         whole = (found.movement >= 0) & (found.entry >= 0) & (found.exit >= 0)
@@ -51,8 +51,7 @@ class Counting:
         routes = routes.scatter(over, self._scene.score(repaired.take(over))["route"])
         table = trips_table(repaired, outlines, self._movements, found, fitting_routes(layout, routes, found))
         events = []
-        # Delay is measured against a whole recording's fastest trips, which a stream does not have.
-        for row in table[over].drop("delay").iter_rows(named=True):
+        for row in table[over].iter_rows(named=True):
             row |= {"trip_id": self.told, "track_ids": [roster.ids[slot] for slot in row["track_ids"]]}
             events.append(Event(type="trip", **row))
             self.told += 1

@@ -131,7 +131,7 @@ class Lines:
         try:
             columns.require(names, self._options, self._name)
         except InputError as error:
-            if given or len(first) >= 4 and not any(map(_is_number, first)):
+            if given or (len(first) >= 4 and not any(map(_is_number, first))):
                 raise
             if len(first) >= 4 and all(map(_is_number, first[:4])):
                 raise InputError(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,7 @@ class Monitor:
         if anchor not in ("bottom", "centre"):
             raise InputError(f'anchor is "{anchor}"; expected bottom or centre')
         flow, layout = scene.flow, scene.layout
-        self.scene, self._rate = scene, checked_rate(false_alarm_rate)
+        self.scene, self.false_alarm_rate = scene, checked_rate(false_alarm_rate)
         self._max_tracks, self._anchor = max_tracks, anchor
         self.crossing = layout.duration or STEPS_PER_TRACK * flow.scale.beat
         """The time that a typical trip takes without stopping."""
@@ -75,7 +76,10 @@ class Monitor:
         """The newest time, as a number."""
         self._roster = Roster(flow.scale.step)
         self._follower = Follower(
-            flow.field, 0, flow.strangeness.limits(self._rate), forbidden_lanes(flow, layout.forbidden_routes)
+            flow.field,
+            0,
+            flow.strangeness.limits(self.false_alarm_rate),
+            forbidden_lanes(flow, layout.forbidden_routes),
         )
         self._counting = Counting(scene, self._roster, self.crossing)
         self._held: list[tuple[Frame, Clock | None]] = []
@@ -89,8 +93,7 @@ class Monitor:
         """
         seconds, clock = seconds_of(t, self.scene.clock)
         given = frame_of(seconds, ids, xy, classes, self._anchor)
-        if len(given.ids) > self._max_tracks:
-            raise InputError(f"the frame has {len(given.ids):,} objects; the limit is {self._max_tracks:,}")
+        self.check_size(len(given.ids))
         frame = on_ground(given, self.scene.space)
         self._ignore("no position", len(given.ids) - len(frame.ids))
         if abs(seconds - self.now) > max(self._absence, self.max_gap) and self._is_jump(frame):
@@ -117,7 +120,9 @@ class Monitor:
         absent = self.now + self._silence - roster.seen[slots]
         slots = slots[(absent <= min(FRESH * beat, self.max_gap)) & (roster.sizes[slots] > 0)]
         ahead = checked_horizons(horizons)
-        return state_table(self.scene, roster, self._follower, slots, ahead, self.clock, self._rate)
+        return state_table(
+            self.scene, roster, self._follower, slots, ahead, self.clock, self.false_alarm_rate
+        )
 
     def paths(self, since: float) -> list[tuple[Hashable, Floats, Floats]]:
         """The id, times and positions of each track after `since`, unless its trip has been told."""
@@ -127,6 +132,12 @@ class Monitor:
             xy = self.scene.space.from_ground(roster.xy[slot, rows])
             paths.append((roster.ids[slot], roster.t[slot, rows], xy))
         return paths
+
+    def check_size(self, objects: int) -> None:
+        if objects > self._max_tracks:
+            raise InputError(
+                f"a frame has {objects:,} objects; the limit, max_tracks, is {self._max_tracks:,}"
+            )
 
     def _is_jump(self, frame: Frame) -> bool:
         """A later time with other ids is only a quiet spell."""
@@ -188,7 +199,7 @@ class Monitor:
     def _placed(self, frame: Frame) -> tuple[Frame, Ints]:
         """The points that go on or begin a track, and their slots."""
         roster = self._roster
-        known = [roster.slot_of.get(track_id, -1) for track_id in frame.ids]
+        known = list(map(roster.slot_of.get, frame.ids, repeat(-1)))
         slots = np.array(known, np.int64)
         distinct = set(known)
         if len(distinct) == len(known) and -1 not in distinct:

@@ -70,7 +70,7 @@ class Roster:
     def class_numbers(self, classes: list[Any]) -> np.ndarray:
         known = self._class_numbers
         try:
-            return np.array([known[name] for name in classes], np.int16)
+            return np.fromiter(map(known.__getitem__, classes), np.int16, len(classes))
         except KeyError:
             for name in dict.fromkeys(classes):
                 if name not in known and name == name and len(known) <= MOST_CLASSES:  # NaN is no name
@@ -90,7 +90,9 @@ class Roster:
         return offsets, self.t.take(rows), self.xy.reshape(-1, 2).take(rows, axis=0), self.classes.take(rows)
 
     def named(self, numbers: np.ndarray) -> pl.Series:
-        return pl.Series("class", self.class_names, dtype=pl.String).gather(numbers)
+        """As an Enum, on which the repair spends far less than on text."""
+        names = pl.Enum(sorted(filter(None, self.class_names)))
+        return pl.Series("class", self.class_names, dtype=names).gather(numbers)
 
     def commonest_classes(self, slots: Ints) -> np.ndarray:
         votes = [np.bincount(self.classes[slot, : self.sizes[slot]], minlength=2)[1:] for slot in slots]

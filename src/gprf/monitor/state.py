@@ -44,7 +44,7 @@ def state_table(
             "t": clock.show(t[newest]),
             "x": position[:, 0],
             "y": position[:, 1],
-            "class": roster.named(roster.commonest_classes(slots)),
+            "class": roster.named(roster.commonest_classes(slots)).cast(pl.String),
             "route": pl.Series(scene.routes).gather(chances.argmax(axis=1)).scatter(far, None),
             "probability": pl.Series(chances.max(axis=1)).scatter(far, None),
             **verdicts,

@@ -1,0 +1,92 @@
+"""What the service tells of a scene."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from gprf.clock import Clock
+from gprf.monitor.frames import seconds_of
+from gprf.monitor.sources import per_second
+from gprf.scene import Scene
+from gprf.service.database import Database
+from gprf.service.site import Site
+
+_INTERVAL_SECONDS = 900
+
+
+def description(site: Site) -> dict[str, Any]:
+    """What the page needs to draw the scene, in the input's coordinates."""
+    scene, space = site.scene, site.scene.space
+    in_picture = site.background is not None or space.homography is not None or space.unit == "px"
+    legs = space.from_ground(np.array([leg.position for leg in scene.layout.legs]).reshape(-1, 2))
+    return {
+        "name": site.name,
+        "method": scene.method,
+        "time_unit": scene.clock.unit,
+        "per_second": per_second(scene),
+        "crossing": site.monitor.crossing,
+        "alert_score": -np.log10(site.monitor.false_alarm_rate) if scene.paper is None else 0.0,
+        "y_up": not in_picture and space.y_axis != "down",
+        "x_stretch": 1.0 if space.origin is None else np.cos(np.radians(space.origin[1])),
+        "background": site.background is not None,
+        "movements": scene.layout.shown,
+        "legs": [
+            {"name": leg.name, "xy": xy} for leg, xy in zip(scene.layout.legs, legs.tolist(), strict=True)
+        ],
+        "lanes": _lanes(scene),
+    }
+
+
+def _lanes(scene: Scene) -> list[dict[str, Any]]:
+    lanes = []
+    for lane in scene.flow.lanes:
+        along = np.gradient(lane.centre, axis=0)
+        aside = along[:, ::-1] * [-1, 1] / np.maximum(np.hypot(*along.T), 1e-12)[:, None]
+        aside *= np.clip(2 * lane.spread, 0.4 * scene.flow.scale.step, scene.flow.scale.step)[:, None]
+        outline = np.vstack([lane.centre + aside, (lane.centre - aside)[::-1]])
+        centre, outline = (scene.space.from_ground(xy).round(7).tolist() for xy in (lane.centre, outline))
+        lanes.append({"route": scene.names[lane.route], "centre": centre, "outline": outline})
+    return lanes
+
+
+def health(site: Site) -> dict[str, Any]:
+    source = site.source and {
+        "name": site.source.name,
+        "connected": site.source.connected,
+        "ended": site.ended,
+    }
+    return {
+        "frames": site.frames,
+        "points": site.points,
+        "ignored": dict(site.monitor.ignored),
+        "seconds_since_frame": site.silence and round(site.silence, 3),
+        "source": source,
+    }
+
+
+def counts(
+    site: Site,
+    database: Database,
+    start: float | datetime | None,
+    end: float | datetime | None,
+    interval: float | None,
+) -> list[dict[str, Any]]:
+    """The rows of the counts table that are not zero. Times are shown as the scene's latest trip has them."""
+    clock = site.scene.clock
+    first = -np.inf if start is None else seconds_of(start, clock)[0]
+    last = np.inf if end is None else seconds_of(end, clock)[0]
+    interval = interval or _INTERVAL_SECONDS * per_second(site.scene)
+    shown = Clock(clock.unit)
+    for trip in database.events(site.name, "trip", None, 1):
+        if isinstance(crossed := json.loads(trip.json)["crossed"], str):
+            shown = seconds_of(datetime.fromisoformat(crossed), clock)[1] or shown
+    rows = database.counts(site.name, first, last, interval)
+    starts = np.array([row[0] for row in rows]) * interval
+    return [
+        {"start": begin, "end": stop, "movement": movement, "class": kind, "count": count}
+        for begin, stop, (_, movement, kind, count) in zip(
+            shown.show(starts), shown.show(starts + interval), rows, strict=True
+        )
+    ]
