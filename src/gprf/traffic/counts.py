@@ -280,5 +280,5 @@ def _break_notes(periods: Floats, source: str | None, clock: Clock) -> list[str]
     where = f" in {source}" if source else ""
     return [
         f"Nothing was seen{where} for {', '.join(named)}{more}. That time counts as not recorded rather than "
-        "as an empty road; --recorded says otherwise."
+        "as an empty road. If the camera was running, say so with --recorded."
     ]

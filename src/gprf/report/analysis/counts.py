@@ -22,7 +22,6 @@ MOST_ROWS = 200
 MOST_MOVEMENTS = 60
 """Columns of the table by interval. The quietest are left to the workbook."""
 MOST_CLASSES = 7
-MOST_PEAKS = 2
 MOST_REASONS = 30
 _MOST_CELLS = 15_000
 """Of the tables by interval together, beyond which the classes get none of their own."""
@@ -109,9 +108,10 @@ class Sheet:
 
     @cached_property
     def periods(self) -> list[Pick]:
-        """The whole recording, then its busiest hours where they are not the whole of it."""
+        """The whole recording, then its busiest morning and afternoon hours if those are not all of it."""
         picks, trips = [Pick("Whole recording", self.headline, {})], self.tally.trips
-        for peak in sorted(self.tally.peaks[:MOST_PEAKS], key=lambda peak: peak.since):
+        busiest = {getattr(peak.start, "hour", 0) >= 12: peak for peak in reversed(self.tally.peaks)}
+        for _, peak in sorted(busiest.items()):
             inside = trips["moment"].is_between(peak.since, peak.since + HOUR, closed="left")
             if peak.source is not None:
                 inside &= trips["source"] == peak.source

@@ -1,6 +1,7 @@
 """The turning-movement diagram; and for a place that is no junction, the movements on the map."""
 
 from dataclasses import dataclass
+from textwrap import wrap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from gprf.traffic.naming import bearings
 _MOST_LEGS = 6
 _CHIP = np.array([50, 39])
 """The room that a movement's name and count take."""
-_LABEL = np.array([44, 26])
+_LABEL = np.array([50, 26])
 """Half the room that a leg's name and totals take."""
 _NARROWEST = 560
 _WIDEST = 20
@@ -67,8 +68,10 @@ def draw_diagram(sheet: Sheet, period: Pick, y_up: bool) -> Diagram:
         }
         legs.append(
             {
-                "label": Pin.at(arms.at(number, _ARM + 32 + 14 * sideways, 0), leg.name),
-                "sideways": sideways > 0.5,
+                "label": Pin.at(arms.at(number, _ARM + 32 + 18 * sideways, 0)),
+                "name": wrap(leg.name, 10, max_lines=3, placeholder="…")
+                if sideways > 0.3
+                else [leg.name[:40]],
                 "flows": [(way, own, sum(counts[name] for name in own)) for way, own in flows.items() if own],
             }
         )
@@ -169,7 +172,7 @@ def _angles(layout: Layout, y_up: bool) -> Floats:
     )
     for angles in (np.round(real / 90) * 90, np.round(real / 45) * 45):
         in_order = np.argsort((angles - angles[0]) % 360) == np.argsort((around - around[0]) % 360)
-        if in_order.all() and _gaps(angles).min() >= (90 if len(angles) <= 4 else 45):
+        if in_order.all() and _gaps(angles).min() >= 90:
             return angles % 360
     even = 360 / len(real) * np.argsort(np.argsort(around % 360))
     turned = np.angle(np.exp(1j * np.radians(around - even)).sum(), deg=True)

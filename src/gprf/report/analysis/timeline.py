@@ -1,14 +1,13 @@
 """Volumes over time, as bars stacked by approach."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 import numpy as np
 
 from gprf.report.analysis.counts import Sheet, Slots
 from gprf.report.analysis.units import moment_label, round_step
-from gprf.traffic.intervals import Moment
+from gprf.traffic.intervals import Moment, wall_clock
 
 WIDTH, HEIGHT = 1140, 230
 _FEWEST_BARS = 4
@@ -70,18 +69,16 @@ def _ticks(
 ) -> list[tuple[str, str] | None]:
     """The time, and the day or source where that changes, for as many rows as leave room."""
     every = next(n for n in (1, 2, 3, 4, 6, 8, 12, 24) if n * pitch >= _TICK_ROOM)
+    on_the_wall = wall_clock(np.array([row["from"] for row in rows]), sheet.tally.clock)
     ticks: list[tuple[str, str] | None] = [None] * len(rows)
-    starts, said = [row["start"] for row in rows], ""
-    dated = isinstance(starts[0], datetime)
-    roundest = (
-        min(range(min(every, len(rows))), key=lambda i: (starts[i].minute, starts[i].hour % every))
-        if dated
-        else 0
-    )
-    for place in range(roundest, len(rows), every):
-        start = starts[place]
-        day = rows[place]["source"] or (f"{start:%a} {start.day} {start:%b}" if dated else "")
-        ticks[place], said = (_time(sheet, start, length), day * (day != said)), day
+    said, last = "", -every
+    for place in np.flatnonzero(np.rint(on_the_wall / length) % every == 0).tolist():
+        start = rows[place]["start"]
+        day = rows[place]["source"] or (
+            f"{start:%a} {start.day} {start:%b}" if sheet.tally.clock.dated else ""
+        )
+        if place - last >= 0.75 * every:
+            ticks[place], said, last = (_time(sheet, start, length), day * (day != said)), day, place
     return ticks
 
 
