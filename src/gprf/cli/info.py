@@ -103,7 +103,8 @@ def _lines(facts: dict[str, Any]) -> list[str]:
         "Sources": [_some(facts["sources"])],
         "Time": [
             span,
-            f"a point every {time['step']:.4g} {unit}; the median track lasts {time['median_track_duration']:.4g} {unit}"
+            f"a point every {time['step']:.4g} {unit}; "
+            f"the median track lasts {time['median_track_duration']:.4g} {unit}"
             if time["step"]
             else "",
         ],

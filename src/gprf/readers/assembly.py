@@ -1,10 +1,12 @@
 """From standard rows in any order to `Tracks`."""
 
+from collections import Counter
+
 import numpy as np
 import polars as pl
 
 from gprf.errors import InputError
-from gprf.readers import journeys, repeats
+from gprf.readers import cells, journeys, repeats
 from gprf.readers.options import Options
 from gprf.readers.recording import PART, Recording, quoted
 from gprf.readers.repeats import Moments
@@ -20,14 +22,14 @@ def assemble(recording: Recording, space: Space, options: Options, sources: tupl
     order, same_id, t = _ordered(recording, _times(recording.table))
     if (same_id & (t[1:] == t[:-1])).any():
         order, same_id, t = _without_repeats(recording, order, same_id, t)
-    columns = {}
-    rows = None if order is None else pl.Series(order, dtype=pl.UInt32)
-    for name in recording.table.columns:
-        column = recording.table.drop_in_place(name)
-        if name == "t":
-            columns[name] = recording.clock.show(t) if recording.clock.dated else pl.Series(t)
-        else:
-            columns[name] = column if rows is None else column.rechunk().gather(rows)
+    columns = {name: recording.table.drop_in_place(name) for name in recording.table.columns}
+    if "t" in columns:
+        columns["t"] = recording.clock.show(t) if recording.clock.dated else pl.Series(t)
+    if order is not None:
+        rows, order = pl.Series(order, dtype=pl.UInt32), None
+        for name in [name for name in reversed(columns) if name != "t"]:
+            columns[name] = columns[name].rechunk()
+            columns[name] = columns[name].gather(rows)
     xy = ground_positions(columns["x"], columns["y"], space)
 
     is_last = ~same_id
@@ -74,7 +76,7 @@ def _times(table: pl.DataFrame) -> Floats:
 
 
 def _ordered(recording: Recording, t: Floats) -> tuple[Ints | None, np.ndarray, Floats]:
-    """The rows in order of source, id and time (None if they are so already); which go on with the same id; their times."""
+    """The order by source, id and time (None if the rows have it), where the id stays, and the times."""
     codes = _codes(recording.table["track_id"])
     if "source" in recording.table.columns:
         codes += _codes(recording.table["source"]) * (codes.max() + 1)
@@ -93,13 +95,19 @@ def _ordered(recording: Recording, t: Floats) -> tuple[Ints | None, np.ndarray, 
             .to_series()
             .to_numpy()
         )
-        again = by_time[_stable_order(codes[by_time])[0]].astype(np.int64)
+        again = by_time[_stable_order(codes[by_time].astype(np.int64))[0]].astype(np.int64)
         order, in_order = again if order is None else order[again], in_order[again]
     return order, same_id, in_order
 
 
 def _stable_order(codes: Ints) -> tuple[Ints, Ints]:
-    """Sorting code and row packed in one integer is several times as fast as a stable argsort. Overwrites `codes`."""
+    """The order, and the codes in it. May overwrite `codes`."""
+    if codes.max() < 1 << 16:
+        # numpy sorts integers of 16 bits by radix.
+        short = codes.astype(np.uint16)
+        order = np.argsort(short, kind="stable")
+        return order, short[order]  # type: ignore[return-value]
+    # Sorting code and row packed in one integer is several times as fast as a stable argsort.
     codes <<= 32
     codes |= np.arange(len(codes), dtype=np.uint32)
     codes.sort()
@@ -111,7 +119,7 @@ def _stable_order(codes: Ints) -> tuple[Ints, Ints]:
 def _codes(values: pl.Series) -> Ints:
     """Numbers below 2**31 that sort as the values do."""
     if values.dtype == pl.String:
-        values = values.cast(pl.Enum(values.unique().sort()))
+        values = cells.on_all_cores(values, pl.first().cast(pl.Enum(cells.distinct(values).sort())))
     if values.dtype == pl.Enum:
         return values.to_physical().to_numpy().astype(np.int64)
     if values.dtype.is_integer() and values.dtype != pl.Int128:
@@ -146,9 +154,10 @@ def _without_repeats(
         point = moments.starts[moments.clashes.argmax()]
         when = recording.clock.show(moments.t[point : point + 1])[0]
         raise InputError(
-            f"{recording.path}: id {quoted(table['track_id'][int(order[point])])} is in two places at time {when}, as are "
-            f"{moments.clashes.mean():.0%} of the points. If the rows mix recordings or cameras, name the column "
-            "that tells them apart with --source-column; or name the right ids with --id-column"
+            f"{recording.path}: id {quoted(table['track_id'][int(order[point])])} is in two places at time "
+            f"{when}, as are {moments.clashes.mean():.0%} of the points. If the rows mix recordings or "
+            "cameras, name the column that tells them apart with --source-column; "
+            "or name the right ids with --id-column"
         )
     has_frames = "t" in table.columns and "frame" in table.columns and not table["frame"].has_nulls()
     frames = table["frame"].to_numpy().astype(float) if has_frames else None
@@ -157,9 +166,10 @@ def _without_repeats(
         finer = np.empty(len(t))
         finer[order] = repeats.finer_times(moments, None if frames is None else frames[order], order)
         recording.inferred.append(
-            f"The clock moves in steps of {moments.tick:.3g} s, slower than the points come, so they are spread over each step."
+            f"The clock moves in steps of {moments.tick:.3g} s, slower than the points come, "
+            "so they are spread over each step."
         )
         order, moments = grouped(*_ordered(recording, finer))
     keep, copies = repeats.best_of_each(moments)
-    recording.left_out += {COPY: copies, SAME_TIME: int((~keep).sum()) - copies}  # type: ignore[arg-type]
+    recording.left_out += Counter({COPY: copies, SAME_TIME: int((~keep).sum()) - copies})
     return order[keep], np.diff(moments.track[keep]) == 0, moments.t[keep]

@@ -19,7 +19,7 @@ _MOST_LINES_IN_CELL = 100
 
 
 def read_blocks(path: Path, options: Options, rows: int) -> Iterator[Recording]:
-    """Standard rows, about `rows` at a time from delimited text, JSON Lines and Parquet; otherwise all at once."""
+    """Standard rows, about `rows` at a time. Only delimited text, JSON Lines and Parquet can be cut."""
     if path.is_file():
         with open_stream(path) as stream:
             head = stream.read(limits.MAX_LINE_BYTES)

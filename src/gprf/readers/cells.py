@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -14,6 +15,7 @@ _KINDS: list[tuple[str, type[pl.DataType]]] = [
     (r"^(-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?([eE][+-]?[0-9]+)?|NaN|nan)$", pl.Float64),
     (r"^(true|false|True|False|TRUE|FALSE)$", pl.Boolean),
 ]
+_MANY = 100_000
 _MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}
 
 
@@ -25,6 +27,16 @@ class CellError(ValueError):
         self.row = row
 
 
+def on_all_cores(cells: pl.Series, work: pl.Expr) -> pl.Series:
+    """polars shares the work on one column among the cores only in its streaming engine."""
+    query = cells.to_frame().lazy().select(work)
+    return query.collect(engine="streaming" if len(cells) > _MANY else "in-memory").to_series()
+
+
+def distinct(cells: pl.Series) -> pl.Series:
+    return on_all_cores(cells, pl.first().unique()).drop_nulls()
+
+
 def kind_of(sample: Iterable[str]) -> type[pl.DataType]:
     """The type that holds these cells without loss."""
     cells = set(sample) - {""}
@@ -32,13 +44,17 @@ def kind_of(sample: Iterable[str]) -> type[pl.DataType]:
     return next(fitting, pl.String) if cells else pl.String
 
 
-def typed(cells: pl.Series) -> pl.Series:
+def typed(cells: pl.Series, decimal: Decimal) -> pl.Series:
     """A column of text in the type that holds it without loss."""
-    cells = cells.str.strip_chars().replace("", None)
-    if kind_of(cells.drop_nulls().head(20)) == pl.String:
-        return cells
-    kind = next((kind for pattern, kind in _KINDS if cells.str.contains(pattern).all()), pl.String)
-    return cells.str.to_lowercase() == "true" if kind == pl.Boolean else cells.cast(kind)
+    text = plain = cells.str.strip_chars().replace("", None)
+    if decimal == "comma" and not text.str.contains(".", literal=True).any():
+        plain = text.str.replace(",", ".", literal=True)
+    if kind_of(plain.drop_nulls().head(20)) == pl.String:
+        return text
+    kind = next((kind for pattern, kind in _KINDS if plain.str.contains(pattern).all()), None)
+    if kind is None:
+        return text
+    return plain.str.to_lowercase() == "true" if kind == pl.Boolean else plain.cast(kind)
 
 
 def tidy(cells: pl.Series) -> pl.Series:
@@ -58,7 +74,8 @@ def decimal_mark(columns: Sequence[pl.Series], likelier: Decimal | None) -> Deci
         return "point"
     for name in ("comma", "point"):
         mark, other = _MARKS[name]
-        sure = rf"^\D?(0|\d{{4,}}|[\d\s']*\d({other}\d{{3}})+){mark}\d+$|^[^,.]*{mark}(\d{{1,2}}|\d{{4,}}|\d+[eE].*)$"
+        sure = rf"^\D?(0|\d{{4,}}|[\d\s']*\d({other}\d{{3}})+){mark}\d+$"
+        sure += rf"|^[^,.]*{mark}(\d{{1,2}}|\d{{4,}}|\d+[eE].*)$"
         grouped = rf"^\D?\d{{1,3}}({other}\d{{3}}){{2,}}$"
         if any(
             text.head(1000).str.contains(sure).any() or text.str.contains(f"{sure}|{grouped}").any()
@@ -98,6 +115,20 @@ def numbers(cells: pl.Series, decimal: Decimal = "point") -> pl.Series:
     return values
 
 
+def whole(values: pl.Series) -> pl.Series:
+    """Floats as integers, if nothing is lost by it."""
+    if not values.dtype.is_float():
+        return values
+    integers = values.cast(pl.Int64, strict=False)
+    return integers if (integers.eq_missing(values) | ~values.is_finite()).all() else values
+
+
+def are_within(values: pl.Series, largest: float) -> bool:
+    """Whether every value is a number of less than this size, without a copy of the column."""
+    ends: list[Any] = [values.nan_min(), values.nan_max()]
+    return not values.has_nulls() and all(end is None or abs(end) < largest for end in ends)
+
+
 def check(cells: pl.Series, values: pl.Series, expected: str) -> None:
     """Raise `CellError` for the first cell that gave no value, unless it stands for none."""
     if values.null_count() == cells.null_count():
@@ -122,12 +153,12 @@ def ids(cells: pl.Series) -> pl.Series:
 
 def ids_from_text(cells: pl.Series) -> pl.Series:
     """Ids that a file could only write as text: 12 and 12.0 become 12, while 012 and 1.10 stay."""
-    if kind_of(cells.head(20).drop_nulls()) == pl.Int64:
+    if cells.head(20).cast(pl.Int64, strict=False).null_count() == cells.head(20).null_count():
         values = cells.cast(pl.Int64, strict=False)
         if values.null_count() == cells.null_count():
             padded = cells.filter(cells.str.starts_with("0"))
             return values if (padded == "0").all() else cells
-    spellings = cells.drop_nulls().unique()
+    spellings = distinct(cells)
     text = spellings.str.strip_chars()
     text = text.set(text.str.contains(r"(?i)^(|nan|null|none|n/a|<na>|#n/a)$"), None)
     exponents = text.str.extract_groups(
@@ -155,8 +186,12 @@ def classes(cells: pl.Series, names: dict[str, str]) -> pl.Series:
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
         raise CellError(cells, 0, "expected a class's name. Name another column with --class-column")
     cells = cells.cast(pl.String)
-    spellings = cells.drop_nulls().unique()
-    text = spellings.str.normalize("NFKC").str.strip_chars(' \t\n\0"').str.replace(r"^(\d+)\.0+$", "$1")
+    spellings = distinct(cells)
+    text = (
+        spellings.str.normalize("NFC")
+        .str.strip_chars(' \t\n\0"\xa0\u200b\u3000')
+        .str.replace(r"^(\d+)\.0+$", "$1")
+    )
     text = text.set(text.str.contains(MISSING), None).replace(names)
     if text.str.to_lowercase().n_unique() < len(text):
         counts = cells.alias("spelling").value_counts(name="count")

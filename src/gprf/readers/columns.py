@@ -15,8 +15,9 @@ _NAMES = {
     "id": "trackid trackerid trackingid trajectoryid trajid objectid objid vehicleid vehid agentid personid "
     "persid pedestrianid pedid targetid mmsi icao24 icao flightid tripid id track trackno tracknumber tid "
     "trajectory particle vehicle deviceid individuallocalidentifier identity callsign",
-    "time": "t time timestamp datetime basedatetime globaltime timesteptime unixtime epoch epochtime ts seconds "
-    "secs sec elapsed elapsedtime simtime videotime frametime timeofday localtime occurrence millis milliseconds",
+    "time": "t time timestamp datetime basedatetime globaltime timesteptime unixtime epoch epochtime ts "
+    "seconds secs sec elapsed elapsedtime simtime videotime frametime timeofday localtime occurrence millis "
+    "milliseconds",
     "date": "date day",
     "frame": "frame frameid frameindex frameidx framenumber framenum frameno framenr frames framecount fr",
     "class": "class classname agenttype objectclass objecttype vehicleclass vehicletype vesseltype category "
@@ -29,25 +30,22 @@ _LEFT = "xmin x1 xtl left bbleft bboxleft bboxx1 bboxxmin boxx1 minx bboxx tlx x
 _TOP = "ymin y1 ytl top bbtop bboxtop bboxy1 bboxymin boxy1 miny bboxy tly y0"
 _CENTRE_X = "xcenter xcentre centerx centrex cx xc centroidx xcentroid"
 _CENTRE_Y = "ycenter ycentre centery centrey cy yc centroidy ycentroid"
+_RIGHT = "xmax x2 xbr right bboxright bboxx2 bboxxmax boxx2 maxx brx"
+_BOTTOM = "ymax y2 ybr bottom bboxbottom bboxy2 bboxymax boxy2 maxy bry"
+_EAST = "easting centereasting east utmx utmeasting xutm"
+_NORTH = "northing centernorthing north utmy utmnorthing yutm"
+_X = "posx positionx xpos xposition localx vehiclex worldx xworld xcoord xcoordinate locationx px"
+_Y = "posy positiony ypos yposition localy vehicley worldy yworld ycoord ycoordinate locationy py"
 _LAYOUTS: list[tuple[Layout, tuple[str, ...]]] = [
     ("point", ("x", "y")),
-    ("eastings", ("easting centereasting east utmx utmeasting xutm", "northing centernorthing north utmy utmnorthing yutm")),
+    ("eastings", (_EAST, _NORTH)),
     ("degrees", ("longitude lon lng long locationlong gpslon", "latitude lat locationlat gpslat")),
     ("corners", ("x0", "y0", "x1", "y1")),
-    (
-        "corners",
-        (_LEFT, _TOP, "xmax x2 xbr right bboxright bboxx2 bboxxmax boxx2 maxx brx", "ymax y2 ybr bottom bboxbottom bboxy2 bboxymax boxy2 maxy bry"),
-    ),
+    ("corners", (_LEFT, _TOP, _RIGHT, _BOTTOM)),
     ("corner and size", (_LEFT, _TOP, _WIDTH, _HEIGHT)),
     ("centre and size", (_CENTRE_X, _CENTRE_Y, _WIDTH, _HEIGHT)),
-    (
-        "point",
-        (
-            f"posx positionx xpos xposition localx vehiclex worldx xworld xcoord xcoordinate locationx px {_CENTRE_X}",
-            f"posy positiony ypos yposition localy vehicley worldy yworld ycoord ycoordinate locationy py {_CENTRE_Y}",
-        ),
-    ),
-]  # fmt: skip
+    ("point", (f"{_X} {_CENTRE_X}", f"{_Y} {_CENTRE_Y}")),
+]
 _UNITS = {
     spelling: unit
     for unit, spellings in {
@@ -193,7 +191,8 @@ def require(
     roles = recognise(names, options, units)
     if roles.missing:
         flags = {"id": "--id-column", "time": "--time-column", "position": "--x-column and --y-column"}
-        advice = f"Name {'it' if len(roles.missing) == 1 else 'them'} with {', '.join(flags[r] for r in roles.missing)}"
+        advice = "Name it with " if len(roles.missing) == 1 else "Name them with "
+        advice += ", ".join(flags[role] for role in roles.missing)
         if roles.missing == ["time"] and split_name(roles.id or "")[0] == "trackerid":
             advice += '. supervision writes a frame number only if given one: custom_data={"frame": number}'
         raise NotTracksError(f"{path} has no {' or '.join(roles.missing)} column; {found}. {advice}")
@@ -238,8 +237,15 @@ def _position(
         names = [next((index[key] for key in part.split() if key in index), "") for part in parts]
         is_solid = layout == "centre and size" and "length" in index
         if all(names) and len(set(names)) == len(names) and not is_solid:
-            return cast(Layout, layout), tuple(names)
+            return layout, tuple(names)
     return None, ()
+
+
+def may_be_box(names: Sequence[str], position: tuple[str, ...]) -> bool:
+    """Whether a point's columns would be read as a box's corner, given an anchor."""
+    index = {split_name(name)[0]: name for name in names}
+    layout, box = _position(index, {}, Options(anchor="bottom"))
+    return layout == "corner and size" and box[:2] == position
 
 
 def corner_columns(names: Sequence[str]) -> tuple[str, ...]:

@@ -17,9 +17,11 @@ _MAX_SPELLINGS = 24
 _TWO_WAY = r"^\s*(?:[A-Za-z]{3},? )?(?<first>\d{1,2})(?<mark>[-/.])(?<second>\d{1,2})[-/.]"
 _STAMP = re.compile(
     r"(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*(?P<after_weekday>,? ))?"
-    r"(?P<a>\d{4}|\d\d?|[a-z]{3,9})(?P<ab>[-/. ]*)(?P<b>\d\d?|[a-z]{3,9})(?P<bc>[-/., ]*)(?P<c>\d{4}(?=\D|$)|\d\d?)"
+    r"(?P<a>\d{4}|\d\d?|[a-z]{3,9})(?P<ab>[-/. ]*)(?P<b>\d\d?|[a-z]{3,9})(?P<bc>[-/., ]*)"
+    r"(?P<c>\d{4}(?=\D|$)|\d\d?)"
     r"(?:(?P<cd>[T_ ,:-]*)\d\d?(?P<colon>[:.-]?)\d\d(?P<seconds>(?P=colon)\d\d(?:\.(?P<fraction>\d+))?)?"
-    r"(?P<half> ?[ap]m)?(?P<zone> ?(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?(?: UTC)?))?",
+    r"(?P<half> ?[ap]m)?(?P<zone> ?(?:Z|UTC|GMT)?"
+    r"(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?(?: UTC)?))?",
     re.IGNORECASE | re.ASCII,
 )
 
@@ -97,9 +99,16 @@ def in_zone(times: pl.Series, zone: str) -> pl.Series:
 
 
 def _read(text: pl.Series, pattern: str) -> pl.Series:
-    times = pl.first().str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
-    # The streaming engine shares one column among the cores.
-    return text.to_frame().lazy().select(times).collect(engine="streaming").to_series()
+    # Everyone in view shares a frame's time, so rows in order of time repeat it.
+    head = text.head(1000)
+    if head.rle_id().max() < len(head) / 2:  # type: ignore[operator]
+        runs = text.rle().struct.unnest()
+        if len(runs) < len(text):
+            rows = np.repeat(np.arange(len(runs), dtype=np.uint32), runs["len"].to_numpy())
+            return _read(runs["value"], pattern).gather(rows).alias(text.name)
+    return cell.on_all_cores(
+        text, pl.first().str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+    )
 
 
 def _date_order(cells: pl.Series) -> DateOrder:
@@ -134,7 +143,8 @@ def _spelling(text: str, order: DateOrder | None) -> tuple[str | None, int | Non
         return None, None
     else:
         date = ("%m", "%d", year) if order == "month-first" and month == "%m" else ("%d", month, year)
-    pattern = f"{'%A' if part['weekday'] else ''}{part['after_weekday']}{date[0]}{part['ab']}{date[1]}{part['bc']}{date[2]}"
+    pattern = f"{'%A' if part['weekday'] else ''}{part['after_weekday']}"
+    pattern += f"{date[0]}{part['ab']}{date[1]}{part['bc']}{date[2]}"
     if found["cd"] is None:
         return pattern, None
     pattern += f"{part['cd']}{'%I' if part['half'] else '%H'}{part['colon']}%M"

@@ -11,12 +11,15 @@ import polars as pl
 from gprf.errors import InputError
 from gprf.readers import cells, columns, limits
 from gprf.readers.options import Options
-from gprf.readers.recording import NotTracksError, Recording, quoted
+from gprf.readers.recording import POLARS_ERRORS, NotTracksError, Recording, quoted
 from gprf.readers.source import Source, check_lines
 
 HEAD_LINES = 120
 """The header, or the first row of a file with none, is looked for among this many lines."""
-_NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*", re.ASCII)
+_NUMBER = re.compile(
+    r"\s*[+-]?(\d+([.,]\d*)?|[.,]\d+|\d{1,3}([., \xa0\u202f']\d{3})+[.,]\d+)([eE][+-]?\d+)?\s*", re.ASCII
+)
+_GROUPING = re.compile(r"[., \xa0\u202f'](?=.*[.,])")
 _DIGIT = re.compile(r"\d")
 Kinds = Mapping[str, type[pl.DataType]]
 
@@ -49,11 +52,7 @@ class Delimited:
         if self.first_data is None:
             return []
         rows = [_trimmed(row) for row in self.rows[self.first_data :][:30]]
-        return [
-            [float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None for cell in row]
-            for row in rows
-            if len(row) == len(rows[0])
-        ]
+        return [list(map(_number, row)) for row in rows if len(row) == len(rows[0])]
 
     @property
     def width(self) -> int:
@@ -99,8 +98,11 @@ class Delimited:
     def _parse(self, schema: Kinds, start: int) -> pl.DataFrame:
         data = self.source.data
         as_text = dict.fromkeys(schema, pl.String)
-        # The types hold for a clean file. Otherwise `cells` reads the text, and can say what is wrong with it.
-        for kinds, quote in ((schema, '"'), (as_text, '"'), (as_text, None)):
+        # The types hold for a clean file. Otherwise `cells` reads the text, and can say what is wrong.
+        attempts = [(schema, '"'), (as_text, '"'), (as_text, None)]
+        # polars panics at a lone quotation mark in a column of numbers.
+        is_paired = b'"' not in data or data.count(b'"') % 2 == 0
+        for kinds, quote in attempts if is_paired else attempts[1:]:
             if quote is None and f'{self.separator}"'.encode() in data:
                 break
             try:
@@ -108,7 +110,7 @@ class Delimited:
                     data, has_header=False, separator=self.separator, quote_char=quote, skip_lines=start,
                     schema=kinds, missing_columns="insert", raise_if_empty=False,
                 )  # fmt: skip
-            except pl.exceptions.PolarsError:
+            except POLARS_ERRORS:
                 continue
         raise self._broken_line(len(schema), start)
 
@@ -231,7 +233,7 @@ def _separator(lines: Sequence[str]) -> str:
     content = [line[:2000] for line in lines[:60] if _DIGIT.search(line) and not line.startswith("#")][-8:]
     sample = "\n".join(re.sub(" +", " ", line.strip(" ")) for line in content).replace("\0", "")
     marks = [mark for mark in ",;\t| " if mark in sample] or [","]
-    # The sniffer takes longer to load than a small file takes to score, so it is asked only where there is a choice.
+    # The sniffer takes as long to load as polars, so it is asked only where there is a choice.
     if len(marks) == 1 or find_header([lines[0].split(",")[: limits.MAX_COLUMNS]], Options()) == 0:
         return marks[0]
     from clevercsv import Sniffer
@@ -256,6 +258,10 @@ def _is_names(row: Sequence[str]) -> bool:
     return sum(any(map(str.isalpha, cell[:40])) and not _NUMBER.fullmatch(cell) for cell in row) >= max(
         2, len(_trimmed(row)) // 2
     )
+
+
+def _number(cell: str) -> float | None:
+    return float(_GROUPING.sub("", cell).replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
 def _has_digit(cell: str) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gprf.readers.formats.mot import sequence_folder
 
-_SUFFIXES = {
+SUFFIXES = {
     ".csv", ".tsv", ".txt", ".parquet", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".ods", ".xml", ".gpx",
     ".ottrk", ".gz", ".bz2", ".xz", ".zip",
 }  # fmt: skip
@@ -33,11 +33,11 @@ def track_files(folder: Path) -> Iterator[Path]:
             folders.clear()
         # "~$" marks the lock file of an open workbook.
         visible = (here / name for name in sorted(files) if not name.startswith((".", "~$")))
-        yield from (path for path in visible if path.suffix.lower() in _SUFFIXES and path.is_file())
+        yield from (path for path in visible if path.suffix.lower() in SUFFIXES and path.is_file())
 
 
 def without_copies(paths: list[Path]) -> tuple[list[Path], dict[Path, str]]:
-    """MOT17 holds each sequence once per detector. Gives the paths to read, and the plain name of each copied one."""
+    """MOT17 holds each sequence once per detector. Gives the paths to read, and the copied ones' names."""
     kept: list[Path] = []
     firsts: dict[str, Path] = {}
     names: dict[Path, str] = {}

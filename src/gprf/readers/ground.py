@@ -31,7 +31,7 @@ def settle_space(recording: Recording, options: Options) -> Space:
         )
         return _projected(*(recording.table[name].to_numpy() for name in "xy"))
     assert recording.unit not in ("cm", "mm")
-    return Space(recording.unit, recording.y_axis, recording.north)  # type: ignore[arg-type]
+    return Space(recording.unit, recording.y_axis, recording.north)
 
 
 def leave_out_beyond_horizon(recording: Recording, space: Space) -> None:
@@ -80,7 +80,7 @@ def _rectified(recording: Recording, options: Options) -> Space:
     if options.unit is None:
         recording.inferred.append("The homography's ground is taken to be in metres (--unit).")
     unit = options.unit if options.unit in ("ft", "px") else "m"
-    return Space(unit, y_axis, north, homography=tuple(matrix.ravel().tolist()))  # type: ignore[arg-type]
+    return Space(unit, y_axis, north, homography=tuple(matrix.ravel().tolist()))
 
 
 def fit_homography(picture: Floats, ground: Floats, name: str = "the homography") -> Floats:

@@ -28,6 +28,8 @@ _UNEXPECTED = (standard.NO_TIME, standard.NO_POSITION, assembly.SAME_TIME, groun
 def read(given: Any, options: Options) -> Tracks:
     items = items_of(given)
     if len(items) == 1 and isinstance(items[0], Tracks):
+        if unused := [name for name, value in vars(options).items() if value is not None]:
+            raise InputError(f"these tracks are read already; give {unused[0]} when reading them")
         return items[0]
     if options.time_zone is not None:
         dates.check_zone(options.time_zone)
@@ -112,7 +114,8 @@ def read_paths(
         frames = ultralytics.label_files(files, options)
         recordings += [standardise(recording, options) for recording in ultralytics.read_frames(frames)]
         for path in sorted(set(files) - set(frames)):
-            progress.stage("Reading", done := done + 1, len(paths) + 1)
+            progress.stage("Reading", done, len(paths))
+            done += 1
             try:
                 recordings.append(read(path, options))
                 recordings[-1].name = copied.get(path, recordings[-1].name)

@@ -79,7 +79,8 @@ def agree(recordings: Sequence[Recording], whole: Recording) -> None:
     if len(known) > 1 or (known == ["degrees"] and None in units):
         one, other = list(units.values())[:2] if len(known) < 2 else (units[known[0]], units[known[1]])
         raise InputError(
-            f"{one.path} is in {one.unit or 'plain numbers'} and {other.path} in {other.unit or 'plain numbers'}; read them apart"
+            f"{one.path} is in {one.unit or 'plain numbers'} "
+            f"and {other.path} in {other.unit or 'plain numbers'}; read them apart"
         )
     whole.clock = (
         first.clock if len({r.clock for r in recordings}) == 1 else replace(first.clock, time_zone="UTC")
@@ -147,7 +148,7 @@ def _are_one_recording(pieces: Sequence[Recording]) -> bool:
             shorter = min(end - start, spans[earlier, 1] - spans[earlier, 0])
             if spans[earlier, 1] - start < _OVERLAP * shorter:
                 continue
-            # Files that overlap can still be one recording, shared out by id, but not if each clock starts afresh.
+            # Files that overlap can be one recording shared out by id, unless each clock starts afresh.
             if not pieces[later].clock.dated and start - spans[earlier, 0] <= _OVERLAP * shorter:
                 return False
             for at in (earlier, later):

@@ -42,7 +42,7 @@ def returns(t: Floats, xy: Floats, same_id: Mask, in_seconds: bool) -> Ints:
     allowed = stay * np.where(has_waited, _WAIT_DURATIONS, _ABSENT_DURATIONS)
     if in_seconds:
         allowed = np.minimum(allowed, _LONGEST_SECONDS)
-    # An id that always reports seldom, such as a moored ship among moving ones, is not absent between reports.
+    # An id that always reports seldom, such as a moored ship, is not absent between reports.
     is_seldom = (ends == starts)[np.searchsorted(ends, gaps)] & (ends == starts)[
         np.searchsorted(ends, gaps) + 1
     ]
@@ -50,7 +50,7 @@ def returns(t: Floats, xy: Floats, same_id: Mask, in_seconds: bool) -> Ints:
 
 
 def restarts(t: Floats, xy: Floats, same_id: Mask, file: Ints) -> Ints:
-    """The points after which an id stands for someone else, because the tracker began afresh with each file."""
+    """The points after which an id stands for someone else, as the tracker began afresh with each file."""
     seams = np.flatnonzero(same_id & (np.diff(file) != 0))
     if not len(seams):
         return seams

@@ -65,7 +65,7 @@ def walk(
 
 
 class Collector:
-    """Gathers elements' attributes into a table of text, in batches so that few Python objects live at once."""
+    """Gathers elements' attributes into a table of text, in batches to keep Python objects few."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._schema = dict.fromkeys(names, pl.String)

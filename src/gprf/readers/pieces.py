@@ -38,7 +38,7 @@ def is_large(source: Any) -> bool:
 
 @contextmanager
 def read_pieces(source: Any, rows: int = 1_000_000, **options: Any) -> Iterator[Sequence[Tracks]]:
-    """The tracks that `read_tracks` gives, in pieces of about `rows` points, in order of source and first time.
+    """What `read_tracks` gives, in pieces of about `rows` points, in order of source and first time.
 
     All pieces have the same columns, space and clock, and their `reading` accounts for the whole input.
     They wait in a temporary file until the block ends. A frame or `Tracks` is one piece.
@@ -67,7 +67,7 @@ class _Pieces(Sequence[Tracks]):
     ) -> None:
         self._spool = spool
         self._stored: list[Stored] = []
-        found = []
+        found: list[pl.DataFrame] = []
         for tracks in shares:
             index = tracks.keys.with_columns(
                 pl.Series("#start", tracks.t[tracks.offsets[:-1]]),

@@ -14,6 +14,7 @@ from gprf.readers.options import Decimal, Unit
 from gprf.space import Ints
 
 Mask = NDArray[np.bool_]
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 PART = "#part"
 """A column that numbers the files of a joined recording, until its tracks are made."""
 
@@ -62,13 +63,6 @@ class Recording:
         self.table = self.table[kept]
         if reason:
             self.left_out[reason] += len(rows) - len(kept)
-
-    def whole_ids(self) -> None:
-        """For formats whose ids are whole numbers, however they are written."""
-        ids = self.table["track_id"]
-        if ids.dtype.is_float():
-            whole = ids.cast(pl.Int64, strict=False)
-            self.table = self.table.with_columns(whole if (whole == ids).all() else ids)
 
     def fault(self, row: int, problem: str) -> InputError:
         """An error that names the place in the input of the table's `row`."""

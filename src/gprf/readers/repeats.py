@@ -191,7 +191,7 @@ def _progress(moments: Moments) -> Floats:
 
 
 def best_of_each(moments: Moments) -> tuple[Mask, int]:
-    """Keep one point a moment: the nearest to its track's course. Also counts the exact copies among the rest."""
+    """Keep one point a moment: the nearest to its track's course. Also counts the exact copies left."""
     tied = np.flatnonzero(moments.sizes[moments.of_point] > 1)
     sure = moments.starts[moments.spread == 0]
     course = np.zeros((len(tied), 2))

@@ -51,7 +51,7 @@ class Shares:
         outlines = [self._add(block, file) for block in read_blocks(path, options, self._rows)]
         filled = [outline for outline in outlines if len(outline.table)] or outlines[:1]
         if len(set(map(_meaning, filled))) != 1:
-            # What the columns mean does not show in each block alone, as with times of day that pass midnight.
+            # A block alone does not show what the columns mean, as with times of day that pass midnight.
             return self._add(inputs.read_file(path, options), self._new_file())
         whole = replace(filled[0], table=stack([outline.table for outline in filled]))
         whole.left_out = sum((outline.left_out for outline in outlines), Counter[str]())
@@ -80,7 +80,7 @@ class Shares:
         settled = [name for name in ("source", PART) if name in whole.table.columns]
         files = whole.table.select(_FILE, _LABEL, *settled).unique()
         columns = whole.table.drop(settled).clear()
-        totals = sum(bounds for _, bounds in self._stored)
+        totals = np.sum([bounds for _, bounds in self._stored], axis=0)
         edges = np.unique(np.r_[0, np.searchsorted(totals, np.arange(0, totals[-1], self._rows)), _SLOTS])
         mixtures = set()
         for number, (low, high) in enumerate(pairwise(edges)):
@@ -103,7 +103,8 @@ class Shares:
             whole.inferred += share.inferred
             if len(mixtures) > 1:
                 raise InputError(
-                    f"{whole.path} mixes recordings; name the column that tells them apart with --source-column"
+                    f"{whole.path} mixes recordings; "
+                    "name the column that tells them apart with --source-column"
                 )
         progress.stage("Sorting", 1, 1)
 

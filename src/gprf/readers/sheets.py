@@ -70,6 +70,8 @@ def _load(source: Source, only: str | None) -> dict[str, pl.DataFrame]:
             name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
             for name in ([only] if only else book.sheet_names)
         }
+    except InputError:
+        raise
     except (
         fastexcel.FastExcelError,
         zipfile.BadZipFile,
@@ -77,6 +79,7 @@ def _load(source: Source, only: str | None) -> dict[str, pl.DataFrame]:
         EOFError,
         RuntimeError,
         OSError,
+        ValueError,
     ) as error:
         raise InputError(f"{source.name} is a damaged workbook, or is protected by a password") from error
 
@@ -98,5 +101,5 @@ def _check_sheet_sizes(source: Source) -> None:
             widest = 16_384 if re.search(rb'<c r="[A-Z]{3}', sheet) else 90
             if last_row and int(last_row[1]) * widest > limits.MAX_SHEET_CELLS:
                 raise InputError(
-                    f"{source.name} has a sheet that spans more than {limits.MAX_SHEET_CELLS:,} cells, the limit"
+                    f"{source.name} has a sheet of more than {limits.MAX_SHEET_CELLS:,} cells, the limit"
                 )

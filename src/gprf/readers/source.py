@@ -95,7 +95,9 @@ def as_text(data: bytes, name: str) -> bytes:
     if not data.isascii() or b"\0" in data[:2]:
         from charset_normalizer import from_bytes
 
-        match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
+        # A table has too few words to judge a language by, and other text is seldom valid UTF-8 by chance.
+        match = next((m for m in matches if "utf_8" in m.could_be_from_charset), matches.best())
         if match is None:
             raise NotTracksError(
                 f"{name} is not text, Parquet or a workbook; docs/formats.md lists what gprf reads"
@@ -117,7 +119,7 @@ def check_lines(source: Source) -> None:
         if end < 0:
             line = source.lines_before + source.data.count(b"\n", 0, start) + 1
             raise InputError(
-                f"{source.name}, line {line}: longer than {limits.MAX_LINE_BYTES >> 20} MiB, the limit for a row"
+                f"{source.name}, line {line}: longer than {limits.MAX_LINE_BYTES >> 20} MiB, the limit"
             )
         start = end + 1
 

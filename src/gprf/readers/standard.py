@@ -49,7 +49,9 @@ def standardise(recording: Recording, options: Options, *, from_text: bool = Tru
         if column.name not in used:
             is_taken = column.name in made or column.name in ("t", "frame", "source", "journey")
             name = f"{column.name}_input" if is_taken else column.name
-            made.setdefault(name, cells.typed(column) if from_text and column.dtype == pl.String else column)
+            made.setdefault(
+                name, cells.typed(column, decimal) if from_text and column.dtype == pl.String else column
+            )
     recording.table = pl.DataFrame(made)
     _drop_incomplete_rows(recording)
     return recording
@@ -94,11 +96,8 @@ def _drop_other_rows(recording: Recording, roles: Roles, options: Options) -> De
 
 def _identity(recording: Recording, roles: Roles, from_text: bool) -> dict[str, pl.Series]:
     column = recording.table[roles.id or ""]
-    return {
-        "track_id": cells.ids_from_text(column)
-        if from_text and column.dtype == pl.String
-        else cells.ids(column)
-    }
+    ids = cells.ids_from_text(column) if from_text and column.dtype == pl.String else cells.ids(column)
+    return {"track_id": cells.whole(ids) if from_text else ids}
 
 
 def _numbers(column: pl.Series, decimal: Decimal) -> pl.Series:
@@ -155,9 +154,7 @@ def _time(recording: Recording, roles: Roles, options: Options, decimal: Decimal
 def _frames(column: pl.Series, decimal: Decimal, needed: bool) -> pl.Series:
     if column.dtype.is_integer():
         return column.cast(pl.Int64, strict=False)
-    frames = _numbers(column, decimal) if needed else cells.numbers(column, decimal)
-    whole = frames.cast(pl.Int64, strict=False)
-    return whole if (whole == frames).all() else frames
+    return cells.whole(_numbers(column, decimal) if needed else cells.numbers(column, decimal))
 
 
 def _position(recording: Recording, roles: Roles, options: Options, decimal: Decimal) -> dict[str, pl.Series]:
@@ -171,6 +168,10 @@ def _position(recording: Recording, roles: Roles, options: Options, decimal: Dec
         made = dict(zip("xy", values, strict=True))
         if layout != "point":
             unit, y_axis, north = "degrees" if layout == "degrees" else unit or "m", "up", 0.0
+        elif columns.may_be_box(table.columns, names):
+            recording.inferred.append(
+                "x and y are taken as they are. If they are a box's top left corner, give --anchor bottom."
+            )
         if beside:
             made |= {
                 box: cells.numbers(table[name], decimal)
@@ -248,9 +249,8 @@ def _drop_incomplete_rows(recording: Recording) -> None:
         recording.leave_out((ids == ("-1" if ids.dtype == pl.String else -1)).to_numpy(), NO_TRACK)
     when = "t" if "t" in recording.table.columns else "frame"
     for name, reason in ((when, NO_TIME), ("x", NO_POSITION), ("y", NO_POSITION)):
-        values = recording.table[name].to_numpy()
-        if len(values) and not -_LARGEST < values.min() <= values.max() < _LARGEST:
-            recording.leave_out(~(np.abs(values) < _LARGEST), reason)
+        if not cells.are_within(recording.table[name], _LARGEST):
+            recording.leave_out(~(np.abs(recording.table[name].to_numpy()) < _LARGEST), reason)
     if recording.unit == "degrees":
         longitude, latitude = (recording.table[name].to_numpy() for name in "xy")
         # AIS writes 181 and 91 for no fix, and many receivers 0 and 0.

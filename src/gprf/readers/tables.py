@@ -10,10 +10,9 @@ from gprf.errors import InputError
 from gprf.readers import columns, limits
 from gprf.readers.delimited import given_names, unique_names
 from gprf.readers.options import Options
-from gprf.readers.recording import Recording
+from gprf.readers.recording import POLARS_ERRORS, Recording
 from gprf.readers.source import Source
 
-POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _DAMAGED = "is a damaged Parquet file, or is cut short"
 _LISTS = {
     "xyxy": ("x_min", "y_min", "x_max", "y_max"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date, datetime
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -98,15 +99,13 @@ def _from_numbers(
     step: Callable[[pl.Series], float] | None,
     infer: Callable[[str], None],
 ) -> pl.Series:
-    array = values.to_numpy()
-    if not np.isfinite(array.sum()):
+    if not np.isfinite(float(values.sum())):
         values = values.set(~values.is_finite().fill_null(False), None)
-        array = values.drop_nulls().to_numpy()
-    if not len(array):
+    if values.null_count() == len(values):
         return values
-    least, most, name = array.min(), array.max(), values.name
+    least, most, name = cast(float, values.min()), cast(float, values.max()), values.name
     # A few zeros from a receiver without a fix must not hide that the rest are Unix times.
-    usual = most if most < _UNIX_SECONDS[0] or least > most / 2 else np.median(array)
+    usual = most if most < _UNIX_SECONDS[0] or least > most / 2 else cast(float, values.median())
     if unit is None and 1.99e13 < least <= most < 2.1e13:
         return dates.parse(values.cast(pl.Int64).cast(pl.String), None)
     for candidate in [unit] if unit else ["s", "ms", "us", "ns"]:
@@ -118,12 +117,10 @@ def _from_numbers(
             infer(f'"{name}" holds a spreadsheet\'s day numbers.')
             return as_dates(((values - _SERIAL_OF_1970) * _DAY).round(3), None)
         # The plain name "t" means seconds. So do steps of half a minute, which no frame rate gives.
-        if name != "t" and most >= _FRAME_MILLISECONDS[0] and not (array[:1000] % 1).any():
+        if name != "t" and most >= _FRAME_MILLISECONDS[0] and (values.head(1000) % 1 == 0).all():
             usual_step = step(values)
             if _FRAME_MILLISECONDS[0] <= usual_step <= _FRAME_MILLISECONDS[1] and usual_step % 30:
-                infer(
-                    f'"{name}" rises in steps of {usual_step:g}, so it is taken as milliseconds (--time-unit).'
-                )
+                infer(f'"{name}" rises in steps of {usual_step:g}, so it is in milliseconds (--time-unit).')
                 unit = "ms"
     if unit is None and name != "t":
         infer(f'"{name}" is taken as seconds (--time-unit).')
@@ -167,7 +164,7 @@ def _on_days(
         and np.diff(moments).max() > 3600
     ):
         infer("The times of day run past midnight.")
-        seconds = seconds + (seconds <= moments[np.diff(moments).argmax()]) * _DAY
+        seconds = seconds + (seconds <= moments[np.diff(moments).argmax()]).cast(pl.Float64) * _DAY
     if options.start is not None and len(moments) and moments[0] >= 600:
         start = start_of(options)[0]
         if abs(moments[0] - (start.hour * 3600 + start.minute * 60)) < 600 or not (

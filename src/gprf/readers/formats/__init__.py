@@ -13,7 +13,7 @@ _HEADERLESS = {"sdd": sdd, "kitti": kitti, "obsmat": obsmat, "ultralytics": ultr
 
 
 def read_source(source: Source, options: Options) -> Recording:
-    format = options.format
+    format: str | None = options.format
     if source.kind == "parquet":
         return tables.read_parquet(source, options)
     if source.kind == "workbook":
@@ -38,7 +38,7 @@ def read_source(source: Source, options: Options) -> Recording:
         if petrack.matches(text):
             format = "petrack"
         elif text.sample and not delimited.has_own_names(text, options):
-            format = next((name for name, reader in _HEADERLESS.items() if reader.matches(text)), None)  # type: ignore[assignment]
+            format = next((name for name, reader in _HEADERLESS.items() if reader.matches(text)), None)
     if format == "petrack":
         return petrack.read(text)
     if format in _HEADERLESS:

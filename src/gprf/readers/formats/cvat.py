@@ -40,7 +40,8 @@ def read(source: Source) -> Recording:
     table = shapes.table(optional=["source", "keyframe", "occluded"]).rename(_CORNERS)
     if table.is_empty():
         raise NotTracksError(
-            f"{source.name} has no <track> of boxes or points; annotate in track mode and export as CVAT for video"
+            f"{source.name} has no <track> of boxes or points; "
+            "annotate in track mode and export as CVAT for video"
         )
     table = table.with_columns(
         pl.col(name) == "1" for name in ("keyframe", "occluded") if name in table.columns

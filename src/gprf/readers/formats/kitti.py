@@ -8,7 +8,8 @@ from gprf.readers.recording import Recording
 from gprf.tracks import BOX_COLUMNS
 
 _MEASURES = (
-    "alpha", *BOX_COLUMNS, "height_3d", "width_3d", "length_3d", "camera_x", "camera_y", "camera_z", "rotation_y",
+    "alpha", *BOX_COLUMNS, "height_3d", "width_3d", "length_3d", "camera_x", "camera_y",
+    "camera_z", "rotation_y",
 )  # fmt: skip
 
 
@@ -20,6 +21,5 @@ def matches(text: Delimited) -> bool:
 def read(text: Delimited, options: Options) -> Recording:
     names = ["frame", "track_id", "class", "truncated", "occluded", *_MEASURES, "confidence"]
     recording = text.read(names[: max(17, text.width)], dict.fromkeys(_MEASURES, pl.Float64), "KITTI")
-    recording.whole_ids()
     recording.identities = recording.standalone = True
     return recording

@@ -13,8 +13,8 @@ from gprf.readers.recording import NotTracksError, Recording, quoted
 from gprf.readers.source import open_source
 
 CLASSES = (
-    "pedestrian", "person on vehicle", "car", "bicycle", "motorbike", "non-motorised vehicle", "static person",
-    "distractor", "occluder", "occluder on ground", "full occluder", "reflection", "crowd",
+    "pedestrian", "person on vehicle", "car", "bicycle", "motorbike", "non-motorised vehicle",
+    "static person", "distractor", "occluder", "occluder on ground", "full occluder", "reflection", "crowd",
 )  # fmt: skip
 _BOX = ("left", "top", "width", "height")
 
@@ -38,7 +38,6 @@ def read(text: Delimited, options: Options) -> Recording:
     kinds = dict.fromkeys(set(names) - {"frame", "track_id", "flag", "class"}, pl.Float64)
     recording = text.read(names, kinds, "MOT")
     recording.identities = True
-    recording.whole_ids()
     if options.format is None:
         _check_sizes(recording, text)
     if "class" in names:
@@ -61,9 +60,10 @@ def _check_sizes(recording: Recording, text: Delimited) -> None:
         )
     if are_corners or np.mean((width <= 0) | (height <= 0)) > 0.1:
         raise NotTracksError(
-            f"{recording.path} has no header, and its fifth and sixth columns are not like MOT's width and height. "
-            f"Its first row is {quoted(text.lines[text.first_data or 0], 120)}. Name its columns in order, "
-            f"for example --columns frame,id,{'x1,y1,x2,y2' if are_corners else 'x,y'}, or give --format mot"
+            f"{recording.path} has no header, and its fifth and sixth columns are not like MOT's width "
+            f"and height. Its first row is {quoted(text.lines[text.first_data or 0], 120)}. "
+            "Name its columns in order, for example --columns "
+            f"frame,id,{'x1,y1,x2,y2' if are_corners else 'x,y'}, or give --format mot"
         )
 
 

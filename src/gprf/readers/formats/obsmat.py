@@ -15,7 +15,6 @@ def matches(text: Delimited) -> bool:
 
 def read(text: Delimited, options: Options) -> Recording:
     recording = text.read(_NAMES, dict.fromkeys(_NAMES, pl.Float64), "ETH/UCY obsmat")
-    recording.whole_ids()
     recording.table = recording.table.drop("z", "vz")
     recording.unit, recording.standalone = "m", True
     return recording

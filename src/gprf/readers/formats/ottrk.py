@@ -4,9 +4,8 @@ import polars as pl
 
 from gprf.errors import InputError
 from gprf.readers import records
-from gprf.readers.recording import Recording
+from gprf.readers.recording import POLARS_ERRORS, Recording
 from gprf.readers.source import Source
-from gprf.readers.tables import POLARS_ERRORS
 
 
 def matches(source: Source) -> bool:
@@ -21,8 +20,9 @@ def read(source: Source) -> Recording:
         version = tuple(int(part) for part in str(metadata.get("otdet_version", "1.2")).split("."))
         x, y = ("cx", "cy") if version <= (1, 0) else ("left", "top")
         names = {
-            "track-id": "track_id", "occurrence": "time [utc]", "frame": "frame", "x": x, "y": y, "w": "w", "h": "h",
-            "class": "class", "confidence": "confidence", "interpolated-detection": "interpolated",
+            "track-id": "track_id", "occurrence": "time [utc]", "frame": "frame", "x": x, "y": y,
+            "w": "w", "h": "h", "class": "class", "confidence": "confidence",
+            "interpolated-detection": "interpolated",
         }  # fmt: skip
         table = pl.DataFrame(
             {name: [row.get(key) for row in detections] for key, name in names.items()}, strict=False
@@ -34,6 +34,7 @@ def read(source: Source) -> Recording:
             )
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError, *POLARS_ERRORS) as error:
         raise InputError(
-            f"{source.name} lacks the metadata or data.detections of an .ottrk file; an .otdet file needs tracking first"
+            f"{source.name} lacks the metadata or data.detections of an .ottrk file; "
+            "an .otdet file needs tracking first"
         ) from error
     return Recording(source.name, table, "OpenTrafficCam")

@@ -1,4 +1,4 @@
-"""PeTrack's and JuPedSim's text files: id, frame, x, y, z, below comments with the frame rate and the unit."""
+"""PeTrack's and JuPedSim's text files: id, frame, x, y, z, below comments with the frame rate and unit."""
 
 import re
 
@@ -19,7 +19,6 @@ def matches(text: Delimited) -> bool:
 def read(text: Delimited) -> Recording:
     names = ["track_id", "frame", "x", "y", "z"][: max(4, text.width)]
     recording = text.read(names, dict.fromkeys(names[2:], pl.Float64), "PeTrack")
-    recording.whole_ids()
     comments = _comments(text)
     if rate := re.search(r"frame ?rate\W*(\d{1,4}(?:[.,]\d+)?)", comments):
         recording.fps = float(rate[1].replace(",", ".")) or None

@@ -18,7 +18,6 @@ def matches(text: Delimited) -> bool:
 
 def read(text: Delimited, options: Options) -> Recording:
     recording = text.read(_NAMES, dict.fromkeys(BOX_COLUMNS, pl.Float64), "Stanford Drone")
-    recording.whole_ids()
     recording.leave_out(cells.numbers(recording.table["lost"]).to_numpy() == 1, "marked as lost")
     keyframe = cells.numbers(recording.table["generated"]) == 0
     recording.table = recording.table.drop("lost", "generated").with_columns(keyframe=keyframe)

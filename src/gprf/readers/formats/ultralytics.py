@@ -1,4 +1,4 @@
-"""Ultralytics label folders: a file for each frame, with class, centre, size, perhaps a confidence, and the id."""
+"""Ultralytics label folders: a file per frame, with class, centre, size, perhaps a confidence, and id."""
 
 import re
 from collections.abc import Sequence
@@ -28,7 +28,8 @@ def matches(text: Delimited) -> bool:
 def read(text: Delimited, options: Options) -> Recording:
     lacks = "no frame numbers" if text.width > 5 else "no frame numbers and no ids"
     raise NotTracksError(
-        f"{text.source.name} holds Ultralytics labels, whose rows have {lacks}: the frame is in each file's name. "
+        f"{text.source.name} holds Ultralytics labels, whose rows have {lacks}: "
+        "the frame is in each file's name. "
         "Give the labels folder that `yolo track save_txt=True` writes, with one file for each frame"
     )
 
@@ -72,15 +73,15 @@ def read_frames(paths: Sequence[Path]) -> list[Recording]:
 
 
 def _rows(source: Source) -> list[tuple[float | None, ...]]:
-    rows = []
+    rows: list[tuple[float | None, ...]] = []
     for number, line in enumerate(source.data.decode(errors="replace").split("\n"), 1):
         if not (cells := line.split()):
             continue
         try:
             kind, x, y, width, height, *rest = map(float, cells)
-            # Without a track, the id is left off. A confidence has a decimal point, or is a lone 1 before an id.
+            # An untracked box has no id. A confidence has a decimal point, or is a lone 1 before an id.
             track = int(cells[-1][:18]) if rest and cells[-1].isdigit() else None
-            (confidence,) = rest[: len(rest) - (track is not None)] or [None]
+            (confidence,) = rest[: len(rest) - (track is not None)] or (None,)
         except ValueError as error:
             raise InputError(
                 f"{source.name}, line {number}: found {quoted(line)}; expected a class, a box and an id"
