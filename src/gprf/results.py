@@ -56,7 +56,7 @@ def check_writable(folder: PathLike) -> None:
 
 @contextmanager
 def writing_together(folder: PathLike, marks: Marks = _MARKS) -> Iterator[tuple[Path, list[Path]]]:
-    """Yield a scratch folder, whose files move to `folder` if the block ends well, and a list to name them."""
+    """Yield a scratch folder, whose files move to `folder` if the block ends well, and a list of them."""
     folder, written = Path(folder), list[Path]()
     try:
         folder.mkdir(parents=True, exist_ok=True)

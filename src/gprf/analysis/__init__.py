@@ -18,7 +18,6 @@ from gprf.errors import InputError
 from gprf.files import PathLike, write_csv
 from gprf.results import RESULT_FILES, check_folder, writing_together
 from gprf.scene import FALSE_ALARM_RATE, Method, Scene, checked_rate, load
-from gprf.space import Ints
 from gprf.tracks import Tracks
 from gprf.traffic.counts import Tally, count_trips
 from gprf.traffic.intervals import interval_length, stated_periods
@@ -40,12 +39,8 @@ class Analysis:
     """As `Scene.alerts` gives them, with each one's `trip_id`."""
     tracks: Tracks
     """The input on the scene's ground, or a sample with the strangest tracks."""
-    track_rows: Ints
-    """The row of `scores` for each of `tracks`."""
     paths: Tracks
     """The points of the trips, or of a sample from every movement. Their `track_id` is the `trip_id`."""
-    points: int
-    """In the whole input."""
     notes: tuple[str, ...]
     """What a reader of the counts should know."""
     comparison: Comparison | None = None
@@ -115,7 +110,7 @@ def analyze(
     """Repair the tracks into trips, learn the scene from them unless one is given, and count.
 
     `tracks` are `Tracks`, or whatever `read_tracks` takes, with its options as `reading`. Large files are
-    read in pieces. `north` is in degrees clockwise from the top of the picture, and gives movements names such as NBL.
+    read in pieces. `north` is in degrees clockwise from the top of the picture, and gives names such as NBL.
     `label` and `method` are as for `learn`. `interval` is in minutes (15), or in frames where there is no
     frame rate. `recorded` gives the periods of recording as FROM/TO. `background` is a PNG or JPEG still.
     """
@@ -147,8 +142,6 @@ def analyze(
         tally,
         outcome.alerts,
         outcome.tracks,
-        outcome.track_rows,
         outcome.paths,
-        outcome.points,
         notes,
     )

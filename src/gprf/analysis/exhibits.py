@@ -46,10 +46,9 @@ class Exhibits:
         )
         self._paths = self._paths.offered(paths, lambda new: repaired.paths.take(own_trips[new]), _paths)
 
-    def tracks(self) -> tuple[Tracks, Ints]:
-        """With their numbers."""
-        assert self._tracks.facts is not None
-        return self._tracks.tracks, self._tracks.facts["number"].to_numpy()
+    @property
+    def tracks(self) -> Tracks:
+        return self._tracks.tracks
 
     def paths(self, id_of_trip: Ints) -> Tracks:
         """In order of the trips' ids, which become theirs."""

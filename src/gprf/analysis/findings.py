@@ -54,19 +54,16 @@ class Outcome:
     alerts: pl.DataFrame
     offsets: tuple[float, ...]
     tracks: Tracks
-    track_rows: Ints
     paths: Tracks
-    points: int
 
 
 def apply(scene: Scene, pieces: Pieces, false_alarm_rate: float) -> Outcome:
-    exhibits, found, trips, points = Exhibits(everything=len(pieces) == 1), [], 0, 0
+    exhibits, found, trips = Exhibits(everything=len(pieces) == 1), [], 0
     for window, findings in _judged(scene, pieces, false_alarm_rate):
         exhibits.offer(window, findings.scores, findings.trips, findings.alerts)
         found.append(replace(findings, parts=findings.parts.with_columns(pl.col("_trip") + trips)))
         trips += len(findings.trips)
-        points += int(window.repair.tracks.sizes[window.settled].sum())
-    return _gathered(found, exhibits, points)
+    return _gathered(found, exhibits)
 
 
 def _judged(scene: Scene, pieces: Pieces, rate: float) -> Iterator[tuple[Window, Findings]]:
@@ -137,7 +134,7 @@ def _ends(tracks: Tracks, chosen: np.ndarray) -> Tracks:
     return replace(tracks, table=table, keys=keys, offsets=offsets, t=tracks.t[rows], xy=tracks.xy[rows])
 
 
-def _gathered(found: list[Findings], exhibits: Exhibits, points: int) -> Outcome:
+def _gathered(found: list[Findings], exhibits: Exhibits) -> Outcome:
     scores, trips, parts, alerts = (
         pl.concat([getattr(one, name) for one in found]) for name in ("scores", "trips", "parts", "alerts")
     )
@@ -156,7 +153,6 @@ def _gathered(found: list[Findings], exhibits: Exhibits, points: int) -> Outcome
     alerts = alerts.with_columns(_row=row_of_track[alerts["_track"].to_numpy()])
     alerts = alerts.sort("t", "_row", maintain_order=True)
     alerts = alerts.with_columns(trip_id=id_of_trip[_trips_at(alerts, parts)])
-    tracks, numbers = exhibits.tracks()
     return Outcome(
         scores.drop("_track"),
         ends,
@@ -164,10 +160,8 @@ def _gathered(found: list[Findings], exhibits: Exhibits, points: int) -> Outcome
         trips["_long"],
         alerts.drop("_track", "_row"),
         tuple(one.offset for one in found if one.offset is not None),
-        tracks,
-        row_of_track[numbers],
+        exhibits.tracks,
         exhibits.paths(id_of_trip),
-        points,
     )
 
 

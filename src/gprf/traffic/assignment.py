@@ -21,7 +21,10 @@ ENTERING, INSIDE, LEAVING, ELSEWHERE = range(4)
 _ON_ROAD = 1 / 10
 """Of the scene's length: an end this near to a sample, and heading its way, is on its road."""
 _IN_LANE = 1 / 60
+_AT_GATE = 1 / 20
 _HEADING = np.radians(55)
+_WALKING = 0.3
+"""Of the scene's speed."""
 _PROBES = 5
 """Points at which a fragment is held against each movement."""
 
@@ -87,6 +90,7 @@ class Movements:
         self._stage = (place >= inside[:, 0]).astype(int) + (place >= inside[:, 1])
         self._station = (place - inside[:, 0]) * layout.step
         self._roads = KDTree(self._state(xy, self._heading, _ON_ROAD, _HEADING))
+        self._gates = [(ends, KDTree(xy[ends])) for ends in (marks.first, marks.last)]
 
         self.entry = np.array([*(m.entry for m in layout.movements), -1])
         self.exit = np.array([*(m.exit for m in layout.movements), -1])
@@ -154,10 +158,15 @@ class Movements:
         crossed, furthest = _pass_line(
             trips.offsets, trips.t, trips.xy, self._stop[leg], self._inward[leg], layout.step
         )
-        turned = (movement >= 0) & (entry == exit) & (entry >= 0) & (furthest < -layout.length / 8)
+        turned = (movement >= 0) & (entry == exit) & (entry >= 0) & (furthest < -layout.length / 25)
         movement[turned], probability[turned], reason[turned] = -1, np.nan, _TURNED
 
-        astray = (start.stage == ELSEWHERE) | (end.stage == ELSEWHERE)
+        # Where the input has no classes, one who leaves the lanes at a walker's pace is taken for a walker.
+        first, last = outlines.t[outlines.first], outlines.t[outlines.last]
+        slow = outlines.ways(layout.step) * layout.duration < _WALKING * layout.length * (last - first)
+        astray = (
+            (start.stage == ELSEWHERE) & (end.stage == ELSEWHERE) & slow & trips.classes.is_null().to_numpy()
+        )
         walkers = np.flatnonzero((movement < 0) & outlines.moved & (astray | self._may_cross(kinds)))
         if len(walkers) and layout.legs:
             leg, when = self._crossings(outlines, walkers)
@@ -166,7 +175,6 @@ class Movements:
             movement[over], crossed[over] = self._between[1, entry[over], exit[over]], when[leg >= 0]
             probability[over], reason[over] = 1.0, 0
 
-        first, last = outlines.t[outlines.first], outlines.t[outlines.last]
         still = np.flatnonzero(~outlines.moved)
         parked = np.zeros(len(outlines), bool)
         if len(still):
@@ -180,22 +188,28 @@ class Movements:
     def ends(self, outlines: Outlines, kinds: Ints) -> tuple[Places, Places]:
         """Where each trip starts and ends. One that never moves, or walks among cars, is on no road."""
         on_road = outlines.moved & ~(self.layout.walkers_apart & (kinds == FOOT))
-        return self.places(outlines, outlines.first, on_road), self.places(outlines, outlines.last, on_road)
+        start, end = (self.places(outlines, points, on_road) for points in (outlines.first, outlines.last))
+        # Where others pass close by, as at a door, an end belongs to the gate that it lies at.
+        sides = (start, outlines.first, ENTERING, self.entry), (end, outlines.last, LEAVING, self.exit)
+        for (places, points, stage, legs), (marks, gates) in zip(sides, self._gates, strict=True):
+            unsure = np.flatnonzero(on_road & (places.leg < 0))
+            away, nearest = gates.query(outlines.xy[points[unsure]])
+            at_gate = away < _AT_GATE * self.layout.length
+            places.stage[unsure[at_gate]] = stage
+            places.leg[unsure[at_gate]] = legs[self._movement[marks[nearest[at_gate]]]]
+        return start, end
 
     def places(self, outlines: Outlines, points: Ints, on_road: Flags) -> Places:
         if not len(self._xy):
             return Places(
                 np.full(len(points), ELSEWHERE), np.full(len(points), -1), np.full(len(points), np.inf)
             )
-        xy = outlines.xy[points]
-        distance, mark = self._roads.query(self._state(xy, outlines.headings(points), _ON_ROAD, _HEADING))
-        stage, movement = self._stage[mark], self._movement[mark]
-        shift, heading = xy - self._xy[mark], self._heading[mark]
-        offset = np.abs(cross(heading, shift))
-        # A leg goes on beyond its samples, for those who are seen from further away than the others.
-        outward = dot(heading, shift) * (stage - INSIDE)
-        beyond = (offset < 0.3 * outward) & (dot(heading, outlines.headings(points)) > np.cos(_HEADING))
-        stage = np.where(on_road & ((distance <= 1) | beyond), stage, ELSEWHERE)
+        stage, movement, offset = self._nearest(outlines.xy[points], outlines.headings(points))
+        # One who dithers at an end, or jitters, shows its direction only over a longer way.
+        if len(again := np.flatnonzero(on_road & (stage == ELSEWHERE))):
+            second = self._nearest(outlines.xy[points[again]], outlines.headings(points[again], 4))
+            stage[again], movement[again], offset[again] = second
+        stage = np.where(on_road, stage, ELSEWHERE)
         leg = np.where(
             stage == ENTERING, self.entry[movement], np.where(stage == LEAVING, self.exit[movement], -1)
         )
@@ -237,6 +251,16 @@ class Movements:
     @cached_property
     def _pavement(self) -> KDTree:
         return KDTree(self._xy)
+
+    def _nearest(self, xy: Floats, going: Floats) -> tuple[Ints, Ints, Floats]:
+        """The stage and movement of the nearest sample that goes the same way, and how far aside it lies."""
+        distance, mark = self._roads.query(self._state(xy, going, _ON_ROAD, _HEADING))
+        stage, shift, heading = self._stage[mark], xy - self._xy[mark], self._heading[mark]
+        offset = np.abs(cross(heading, shift))
+        # A leg goes on beyond its samples, for those who are seen from further away than the others.
+        outward = dot(heading, shift) * (stage - INSIDE)
+        beyond = (offset < 0.3 * outward) & (dot(heading, going) > np.cos(_HEADING))
+        return np.where((distance <= 1) | beyond, stage, ELSEWHERE), self._movement[mark], offset
 
     def _state(self, xy: Floats, heading: Floats, share: float, bend: float) -> Floats:
         return np.column_stack([xy / (share * self.layout.length), heading / bend])

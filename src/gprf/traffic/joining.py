@@ -6,8 +6,9 @@ import numpy as np
 
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
+from gprf.traffic.kinds import FOOT
 from gprf.traffic.matching import best_links, following
-from gprf.traffic.motion import Scales, cross, dot, in_turn, kernel, norm, recordings, unit
+from gprf.traffic.motion import Flags, Scales, cross, dot, in_turn, kernel, norm, recordings, unit
 from gprf.traffic.pieces import Pieces
 
 _MOST_RIVALS = 400
@@ -17,6 +18,9 @@ _NEWCOMERS = 10.0
 """How densely objects that are really new appear, per scene time, area and velocity: a link must beat it."""
 _SAME_ID = 3.0
 """The least gain of a link that the tracker itself made, unless no object could have moved so."""
+_LAST_RESORT = 0.1
+_TELLING_REACH = 1 / 8
+"""Of the scene's length: a shorter piece may be a glitch, whichever way it seems to go."""
 _OTHER_KIND = 5.0
 """The cost of a link between, say, a pedestrian and a car."""
 
@@ -59,8 +63,10 @@ def join(tracks: Tracks, pieces: Pieces, scales: Scales, jitter: Floats, kinds: 
     before = pieces.after[after]
     gap = begin[after] - finish[before]
     gain = _gain(ends, starts, before, after, gap)
-    credible = _credible(ends, starts, before, after, gap)
-    links.append((before, after, np.where(credible, np.maximum(gain, 0) + _SAME_ID, gain) * (gap > 0)))
+    reach = norm(tracks.xy[pieces.stop - 1] - tracks.xy[pieces.first]) / scales.length
+    plain = (np.minimum(reach[before], reach[after]) > _TELLING_REACH) & (kind[before] != FOOT)
+    trust = _trust(ends, starts, before, after, gap, plain)
+    links.append((before, after, np.where(trust > 0, np.maximum(gain, 0) + trust, gain) * (gap > 0)))
 
     before, after, gain = (np.concatenate(column) for column in zip(*links, strict=True))
     chosen = best_links(before, after, gain)
@@ -104,12 +110,17 @@ def _gain(ends: Ends, starts: Ends, before: Ints, after: Ints, gap: Floats) -> F
     return np.where((dot(left, came) > -0.6) & (off < 49), gain, -1.0)
 
 
-def _credible(ends: Ends, starts: Ends, before: Ints, after: Ints, gap: Floats) -> np.ndarray:
-    """Whether one object and a glitch explain a cut: it neither turns back at speed nor lands far away."""
+def _trust(ends: Ends, starts: Ends, before: Ints, after: Ints, gap: Floats, plain: Flags) -> Floats:
+    """What the tracker's word is worth across a cut: nothing if the track lands far away or turns back at
+    speed. Where the turn is not `plain`, it holds unless another track explains either part."""
     lost, found = ends.velocity[before], starts.velocity[after]
     miss = starts.xy[after] - ends.xy[before] - (lost + found) / 2 * gap[:, None]
-    fast = (norm(found - lost) > 0.5 + 3 * gap) & (np.minimum(norm(lost), norm(found)) > 0.15)
-    return ~(fast & (dot(unit(lost), unit(found)) < -0.5)) & (norm(miss) < 0.2)
+    doubt = np.sqrt(ends.velocity_variance[before] + starts.velocity_variance[after])
+    fast = (norm(found - lost) > 0.5 + 3 * gap + doubt) & (np.minimum(norm(lost), norm(found)) > 0.15)
+    turned = fast & (dot(unit(lost), unit(found)) < -0.5)
+    plain = plain & (dot(ends.heading[before], starts.heading[after]) < -0.3)
+    far = norm(miss) > 0.2 + 4 * ends.jitter[before]
+    return np.select([far, turned & plain, turned], [0, 0, _LAST_RESORT], _SAME_ID)
 
 
 def _student(squared: Floats, area: Floats) -> Floats:

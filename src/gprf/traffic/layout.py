@@ -54,7 +54,7 @@ class Movement:
     trips: int = 0
     """How many of the trips that the layout was learned from made it."""
     free_speed: float | None = None
-    """The mean speed of its fastest trips, against which delay is measured."""
+    """The mean speed of its fastest trips without their stops, against which delay is measured."""
     samples: tuple[Line, ...] = ()
     """The paths of a few of them, the most typical first."""
     inside: tuple[tuple[int, int], ...] = ()

@@ -12,10 +12,14 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
 from gprf.space import Floats, Ints
-from gprf.traffic.motion import Flags, Outlines, angle, cross, dot, norm, unit
+from gprf.traffic.motion import Flags, Outlines, angle, cross, dot, evenly, norm, unit
 
 MOST_GATES = 12
 """Entries, and as many exits. Open water or a square has more, and the least used are left out."""
+_STRAY = 0.05
+"""A gate with a smaller share of its neighbour's traffic is made of that gate's odd trips."""
+_ONE_PLACE = 0.12
+"""Of the scene's length: gates this close are one whichever way they face, as at a door."""
 
 
 @dataclass(frozen=True)
@@ -26,23 +30,54 @@ class Gate:
     trips: Ints
     position: Floats
     outward: Floats
+    spread: float = 0.0
+    """Half the distance between its outermost lanes."""
 
     def merged(self, other: Gate) -> Gate:
         share = len(other.trips) / (len(self.trips) + len(other.trips))
         position = self.position + share * (other.position - self.position)
         outward = unit(self.outward + share * (other.outward - self.outward))
-        return Gate(self.enters, np.append(self.trips, other.trips), position, outward)
+        spread = self.spread
+        if min(share, 1 - share) > _STRAY:
+            across = abs(float(cross(outward, other.position - self.position)))
+            spread = max(self.spread, other.spread, (across + self.spread + other.spread) / 2)
+        elif share > 0.5:
+            spread = other.spread
+        return Gate(self.enters, np.append(self.trips, other.trips), position, outward, spread)
 
 
 def find_legs(trips: Outlines, length: float, step: float) -> tuple[list[list[Gate]], Floats]:
     """Each leg's one or two gates, and the point where the legs meet."""
     centre = _centre(trips)
     entries, exits = (_gates(trips, length, step, enters) for enters in (True, False))
+    keeps_sides = _keeps_sides(trips)
     entries, exits = (
-        _lanes_merged(entries, exits, centre, length),
-        _lanes_merged(exits, entries, centre, length),
+        _busy(_lanes_merged(gates, opposite if keeps_sides else [], centre, length), len(trips))
+        for gates, opposite in ((entries, exits), (exits, entries))
     )
-    return _paired(_busy(entries, len(trips)), _busy(exits, len(trips)), centre, length), centre
+    legs = _paired(entries, exits, centre, length)
+    return legs, _where_axes_meet(legs, centre, length)
+
+
+def _keeps_sides(trips: Outlines) -> bool:
+    """Whether oncoming traffic has lanes of its own. On a footway it has not."""
+    points = evenly(np.arange(len(trips.xy)), 4000)
+    nearest = KDTree(trips.xy).query(trips.xy[points], min(9, len(trips.xy)))[1]
+    heading = trips.headings(np.arange(len(trips.xy)))
+    others = trips.owner[nearest] != trips.owner[points, None]
+    oncoming = dot(heading[nearest], heading[points, None]) < -0.7
+    return bool((oncoming & others).sum() <= 0.25 * others.sum())
+
+
+def _where_axes_meet(legs: list[list[Gate]], centre: Floats, length: float) -> Floats:
+    """At a roundabout, traffic passes the middle at a distance, but the legs point at it."""
+    normal, pull = 0.02 * np.eye(2), np.zeros(2)
+    for gates in (gates for gates in legs if len(gates) == 2):
+        outward = unit(gates[0].outward + gates[1].outward)
+        across = np.eye(2) - np.outer(outward, outward)
+        normal, pull = normal + across, pull + across @ ((gates[0].position + gates[1].position) / 2 - centre)
+    shift = np.linalg.solve(normal, pull)
+    return centre + shift if np.linalg.eigvalsh(normal)[0] > 0.3 and norm(shift) < 0.25 * length else centre
 
 
 def _centre(trips: Outlines) -> Floats:
@@ -61,7 +96,8 @@ def _gates(trips: Outlines, length: float, step: float, enters: bool) -> list[Ga
     outer = np.flatnonzero(_outer(trips, ends, length, step))
     if not len(outer):
         return []
-    position, outward = trips.xy[ends[outer]], trips.headings(ends[outer], 2) * (-1 if enters else 1)
+    reach = 2 if step < length / 24 else 1
+    position, outward = trips.xy[ends[outer]], trips.headings(ends[outer], reach) * (-1 if enters else 1)
     group = np.zeros(len(outer), int)
     if len(outer) > 1:
         apart = pdist(np.column_stack([position / (0.08 * length), outward / np.radians(45)]))
@@ -90,7 +126,9 @@ def _lanes_merged(gates: list[Gate], opposite: list[Gate], centre: Floats, lengt
     volumes = np.array([len(gate.trips) for gate in opposite])
     while len(gates) > 1:
         a, b = np.array(list(combinations(range(len(gates)), 2))).T
-        position, outward = (np.array([getattr(g, name) for g in gates]) for name in ("position", "outward"))
+        position, outward, spread = (
+            np.array([getattr(gate, name) for gate in gates]) for name in ("position", "outward", "spread")
+        )
         sizes = np.array([len(gate.trips) for gate in gates])
         shift, axis = position[b] - position[a], unit(outward[a] + outward[b])
         sideways, bend = np.abs(cross(axis, shift)) / length, np.abs(angle(outward[a], outward[b]))
@@ -102,9 +140,12 @@ def _lanes_merged(gates: list[Gate], opposite: list[Gate], centre: Floats, lengt
         apart = np.where(
             divided,
             np.hypot(bend / np.radians(25), sideways / 0.08),
-            np.hypot(bend / np.radians(50), sideways / 0.3),
+            np.hypot(bend / np.radians(50), np.maximum(sideways - (spread[a] + spread[b]) / length, 0) / 0.3),
         )
         apart = np.hypot(apart, dot(axis, shift) / length)
+        stray = np.minimum(sizes[a], sizes[b]) < _STRAY * np.maximum(sizes[a], sizes[b])
+        close = (stray | ~divided) & (bend < np.radians(100))
+        apart[close] = np.minimum(apart, norm(shift) / (_ONE_PLACE * length))[close]
         closest = np.argmin(apart)
         if apart[closest] > 1:
             break
@@ -124,12 +165,17 @@ def _paired(entries: list[Gate], exits: list[Gate], centre: Floats, length: floa
         for j, exit in enumerate(exits):
             bend = angle(entry.outward, exit.outward)
             around = angle(entry.position - centre, exit.position - centre)
-            sideways = cross(unit(entry.outward + exit.outward), exit.position - entry.position) / length
-            shared = len(np.intersect1d(entry.trips, exit.trips)) / min(len(entry.trips), len(exit.trips))
-            apart = (bend / np.radians(80)) ** 2 + (around / np.radians(100)) ** 2 + (sideways / 0.8) ** 2
-            # A few stray ends must not take the place of a road's own exit.
-            sure = 1 - 1 / (1 + min(len(entry.trips), len(exit.trips)))
-            cost[i, j] = 1 - sure * max(1 - apart - 0.5 * shared, 0)
+            shift = (exit.position - entry.position) / length
+            across = abs(cross(unit(entry.outward + exit.outward), shift))
+            gap = max(across - (entry.spread + exit.spread) / length, 0)
+            apart = (bend / np.radians(80)) ** 2 + (around / np.radians(100)) ** 2 + (across / 0.8) ** 2
+            if abs(bend) < np.radians(20):  # the two halves of a wide road are as close as their inner lanes
+                apart *= ((gap + 0.1) / (across + 0.1)) ** 2
+            apart = min(apart, (norm(shift) / _ONE_PLACE) ** 2 + 0.3)
+            fewer = min(len(entry.trips), len(exit.trips))
+            shared = len(np.intersect1d(entry.trips, exit.trips)) / fewer
+            # Neither a slip road nor a few stray ends must take the place of a road's own exit.
+            cost[i, j] = 1 - np.log1p(fewer) * max(1 - apart - 0.5 * shared, 0)
     pairs = {i: j for i, j in zip(*linear_sum_assignment(cost), strict=True) if cost[i, j] < 1}
     legs = [[entry, exits[pairs[i]]] if i in pairs else [entry] for i, entry in enumerate(entries)]
     return legs + [[exit] for j, exit in enumerate(exits) if j not in pairs.values()]

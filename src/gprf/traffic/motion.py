@@ -130,6 +130,7 @@ def jitters(tracks: Tracks) -> Floats:
 
 
 def typical_length(reach: Floats) -> float:
+    reach = reach[reach > 0]
     return float(np.quantile(reach, 0.7, weights=_weights(reach), method="inverted_cdf"))
 
 

@@ -72,7 +72,7 @@ def _breaks(
             continue
         for i in range(first, last):
             dx, dy, dt = xy[i + 1, 0] - xy[i, 0], xy[i + 1, 1] - xy[i, 1], t[i + 1] - t[i]
-            jumped = dx * dx + dy * dy > (length / 50) ** 2
+            jumped = dx * dx + dy * dy > (length / 80) ** 2
             # A step is a jump if it follows from neither the step before it nor the one after.
             for j in (i - 1, i + 1):
                 if jumped and first <= j < last:
@@ -82,7 +82,7 @@ def _breaks(
                         dy - (xy[j + 1, 1] - xy[j, 1]) * dt / other,
                     )
                     slack = 4 * jitter[track] * (1 + dt / other) + braking * dt * (dt + other) / 2
-                    jumped = miss > length / 50 + slack
+                    jumped = miss > length / 80 + slack
             if jumped:
                 breaks[i + 1] = True
 
@@ -101,7 +101,7 @@ def _breaks(
                 went, goes = np.hypot(ax, ay), np.hypot(bx, by)
                 slower = min(went / (t[i] - t[before]), goes / (t[after] - t[i]))
                 if min(went, goes) > 6 * jitter[track] and 2 * slower > braking * (t[after] - t[before]) / 2:
-                    turn = -slower * (ax * bx + ay * by) / (went * goes)
+                    turn = slower * (1 - (ax * bx + ay * by) / (went * goes)) / 2
             if turn > max(sharpest, 0.2 * speed):
                 sharpest, where = turn, i
             elif turn == 0 and where >= 0:

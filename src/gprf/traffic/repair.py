@@ -30,6 +30,7 @@ from gprf.traffic.motion import (
 )
 from gprf.traffic.pieces import Pieces, cut
 from gprf.traffic.rejoining import rejoin
+from gprf.traffic.sampling import ends_of
 from gprf.traffic.survey import sample, survey
 
 
@@ -123,13 +124,28 @@ def repair(tracks: Tracks, layout: Layout | Movements | None = None) -> Repair:
     if movements is not None:
         return _rejoined(_joined(tracks, scales, jitter, kinds, movements.layout.spacing), movements, scales)
     joined = _joined(tracks, scales, jitter, kinds, measure_spacing(tracks, scales, kinds))
-    # Where most tracks are broken, the scene is larger than they made it seem.
-    ends = joined.pieces.first[joined.first_piece], joined.pieces.stop[joined.last_piece] - 1
-    reach = norm(tracks.xy[ends[1]] - tracks.xy[ends[0]])
-    if reach.any() and (length := typical_length(reach[reach > 0])) > 1.2 * scales.length:
-        scales = replace(scales, length=length)
-        joined = _joined(tracks, scales, jitter, kinds, measure_spacing(tracks, scales, kinds))
+    # Where most tracks are broken, the scene is larger than they make it seem. Where a blind spot breaks
+    # them all, only joins on the scale of the ground that they cover together can show it.
+    length, covered = _length(joined), _covered(joined)
+    for trial in (length, covered):
+        if trial > 1.2 * max(scales.length, length * (trial != length)):
+            larger = replace(scales, length=trial)
+            tried = _joined(tracks, larger, jitter, kinds, measure_spacing(tracks, larger, kinds))
+            if _length(tried) > 0.8 * trial:
+                scales, joined = larger, tried
     return _rejoined(joined, Movements(survey(sample(joined.paths), None)), scales)
+
+
+def _length(joined: Repair) -> float:
+    ends = ends_of(joined.paths)
+    reach = norm(ends[:, 1] - ends[:, 0])
+    return typical_length(reach) if reach.any() else 0.0
+
+
+def _covered(joined: Repair) -> float:
+    """How far a trip would get that went across most of the ground that all of them cover."""
+    ends = ends_of(joined.paths).reshape(-1, 2)
+    return 1.6 * float(np.quantile(norm(ends - ends.mean(axis=0)), 0.8))
 
 
 def _joined(tracks: Tracks, scales: Scales, jitter: Floats, kinds: Ints, spacing: Spacing) -> Repair:

@@ -17,7 +17,7 @@ from gprf.traffic.duplicates import measure_spacing
 from gprf.traffic.kinds import MOTOR, kinds_of
 from gprf.traffic.layout import Layout, Leg, Line, Movement, Point
 from gprf.traffic.legs import Gate, find_legs
-from gprf.traffic.motion import Outlines, Scales, dot, evenly, measure, norm, outline, unit
+from gprf.traffic.motion import Outlines, Scales, dot, evenly, measure, norm, outline, typical_length, unit
 from gprf.traffic.naming import bearings, checked_north, movement_name, numbered, oriented, sheet_order
 from gprf.traffic.sampling import ends_of, fair_and_rare, in_time, lots, ways
 
@@ -30,6 +30,8 @@ _MINOR = 0.01
 _FREE_FLOW = 0.9
 """The quantile of a movement's speeds that stands for an empty road."""
 _LEAST_FOR_DELAY = 3
+_STOPPED = 5
+"""A step that takes this many times as long as the trip's usual one holds a stop."""
 
 
 def find_layout(model: Model, tracks: Tracks, north: float | None = None, discovered: bool = True) -> Layout:
@@ -66,7 +68,9 @@ def sample(tracks: Tracks) -> Tracks:
 def survey(trips: Tracks, north: float | None) -> Layout:
     """The layout of these trips, as yet without routes."""
     kinds = kinds_of(trips.classes)
-    walkers_apart = bool(np.mean(kinds == MOTOR) >= 0.1) if len(trips) else False
+    reach = norm(np.diff(ends_of(trips), axis=1)[:, 0])
+    # Parked cars and street furniture are no motor traffic.
+    walkers_apart = bool(reach.any() and np.mean(kinds[reach > 0.25 * typical_length(reach)] == MOTOR) >= 0.1)
     drivers = trips.take(kinds == MOTOR) if walkers_apart and kinds.any() else trips
     layout = Layout(north=north, y_up=trips.space.y_axis != "down", walkers_apart=walkers_apart)
     scales = measure(drivers)[0]
@@ -89,8 +93,9 @@ def with_routes(layout: Layout, model: Model, trips: Tracks, discovered: bool) -
     lines = [lanes.get(route, np.zeros((1, 2))) for route in range(len(model.names))]
     offsets, xy = np.cumsum([0, *map(len, lines)]), np.concatenate([np.empty((0, 2)), *lines])
     t = np.arange(len(xy), dtype=float)
-    centres = replace(trips, offsets=offsets, t=t, xy=xy)
-    classes = _route_classes(model, trips)
+    classes, keys = _route_classes(model, trips), pl.DataFrame({"track_id": np.arange(len(lines))})
+    table = classes.alias("class").gather(np.repeat(np.arange(len(lines)), np.diff(offsets))).to_frame()
+    centres = replace(trips, table=table, keys=keys, offsets=offsets, t=t, xy=xy)
     kinds = kinds_of(classes)
     found = Movements(layout).assign(centres, outline(offsets, t, xy, layout.step), kinds)
     movements = tuple(layout.movements[m].name if m >= 0 else None for m in found.movement)
@@ -231,7 +236,12 @@ def _count_lines(
         along = samples.xy[line[own]] @ headings[leg]
         stop = np.quantile(along, 0.25)
         past = np.where(samples.xy @ headings[leg] >= stop, points, samples.last[owner])
-        reached = np.maximum(np.minimum.reduceat(past, samples.first)[own], samples.first[own] + 1)
+        reached = np.minimum.reduceat(past, samples.first)[own]
+        # One that turns off short of the line, or turns back, has left the leg where it got furthest.
+        for k in np.flatnonzero(reached == samples.last[own]):
+            first = samples.first[own[k]]
+            reached[k] = first + np.argmax(samples.xy[first : reached[k] + 1] @ headings[leg])
+        reached = np.maximum(reached, samples.first[own] + 1)
         leave[own], middle_of_lanes = reached - samples.first[own], np.mean(samples.xy[reached], axis=0)
         stops[leg] = middle_of_lanes + (stop - middle_of_lanes @ headings[leg]) * headings[leg]
     return leave, stops, headings
@@ -242,7 +252,7 @@ def _with_volumes(layout: Layout, trips: Tracks, kinds: Ints) -> Layout:
     outlines = outline(trips.offsets, trips.t, trips.xy, layout.step)
     lookup = Movements(layout)
     found, way = lookup.assign(trips, outlines, kinds), outlines.ways(layout.step)
-    taken = outlines.t[outlines.last] - outlines.t[outlines.first]
+    taken = _moving_times(outlines)
     movements = []
     for number, movement in enumerate(layout.movements):
         own = np.flatnonzero(found.movement == number)
@@ -254,6 +264,15 @@ def _with_volumes(layout: Layout, trips: Tracks, kinds: Ints) -> Layout:
             movement = replace(movement, samples=(line,), inside=((0, len(line)),))
         movements.append(replace(movement, trips=len(own)))
     return replace(layout, movements=tuple(movements), offset=offset_from(lookup, outlines, kinds) or 0.0)
+
+
+def _moving_times(outlines: Outlines) -> Floats:
+    """Each trip's time without its stops. Where everybody stops, the fastest trip has been delayed too."""
+    steps = pl.DataFrame({"trip": outlines.owner, "t": outlines.t}).with_columns(
+        pl.col("t").diff().over("trip")
+    )
+    moving = pl.col("t").clip(upper_bound=_STOPPED * pl.col("t").median()).sum()
+    return steps.group_by("trip", maintain_order=True).agg(moving)["t"].to_numpy()
 
 
 def _line(outlines: Outlines, trip: int) -> Line:

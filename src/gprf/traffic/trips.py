@@ -17,7 +17,7 @@ def trips_table(
     repair: Repair, outlines: Outlines, movements: Movements, found: Assignment, routes: pl.Series
 ) -> pl.DataFrame:
     """A row for each of the repair's trips, given its outline, its assignment and its route."""
-    paths, duplicate = repair.paths, pl.Series(repair.duplicate)
+    paths, duplicate = repair.paths, pl.Series(repair.duplicate & ~found.parked)
     start, end = outlines.t[outlines.first], outlines.t[outlines.last]
     whole = (found.movement >= 0) & (found.entry >= 0) & (found.exit >= 0) & ~repair.duplicate
     free_speed = np.array([*(movement.free_speed for movement in movements.layout.movements), None], float)

@@ -98,7 +98,7 @@ def _parted(repaired: Repair, done: Flags) -> Repair:
 
 
 def _group_ends(repaired: Repair) -> Floats:
-    """For each track, when the last of those that joins and swaps tie it to ends; NaN if they are too long."""
+    """For each track, when the last of those tied to it by joins and swaps ends; NaN if too long."""
     tracks, track = repaired.tracks, repaired.pieces.track
     later = np.flatnonzero(repaired.previous >= 0)
     links = np.ones(len(later)), (track[later], track[repaired.previous[later]])
