@@ -15,11 +15,13 @@ from gprf.video.decoding import Picture
 
 Mask = NDArray[np.uint8]
 
-LEAST_CONTRAST = 16.0
+LEAST_CONTRAST = 14.0
 """Of 255. Compression alone moves a still pixel by less."""
+FAINT_CONTRAST = 3.0
 CLEAR_CONTRAST = 15.0
 """A road user stands out by so much more somewhere, if only at its windows or wheels."""
-NOISE_FACTOR = 3.0
+NOISE_FACTOR = 2.0
+FIRST_NOISE = 4.0
 EDGE_FACTOR = 0.3
 """The share of a background edge's height that a trembling camera may move."""
 SHADOW = 0.25
@@ -34,6 +36,7 @@ UPSET_SHARE, UPSET_SECONDS = 0.6, 1.0
 """With so much changed for so long, the camera was turned or went over to infrared."""
 
 _SQUARE = np.ones((3, 3), np.uint8)
+_BRIDGE = np.ones((17, 17), np.uint8)
 
 
 class Cover(IntEnum):
@@ -61,9 +64,18 @@ class Background:
         self.lit = cv2.transform(self._bytes, np.diag(self._gain))
         brighter = cv2.addWeighted(picture, 1 - GLARE, cv2.max(self.lit, self._burnt), -1, 0)
         darker = cv2.addWeighted(self.lit, 1 - SHADOW, picture, -1, 0)
-        self._difference = _strongest(cv2.max(brighter, darker))
-        self.clear = cv2.compare(self._difference, cv2.add(self._threshold, CLEAR_CONTRAST), cv2.CMP_GT)
-        return cv2.compare(self._difference, self._threshold, cv2.CMP_GT)
+        difference = _strongest(cv2.max(brighter, darker))
+        self._apart = apart = _strongest(cv2.absdiff(picture, self.lit))
+        self.clear = cv2.compare(apart, cv2.add(self._threshold, CLEAR_CONTRAST), cv2.CMP_GT)
+        # A soft shadow has no sharp edge, and a car the colour of the road has little else.
+        sharp = cv2.subtract(apart, cv2.erode(apart, _SQUARE))
+        changed = cv2.compare(cv2.max(difference, sharp), self._threshold, cv2.CMP_GT)
+        changed = cv2.medianBlur(changed, 3)
+        # What is faint counts only next to what is plain, and holds such a car's parts together.
+        faint = cv2.compare(cv2.add(apart, LEAST_CONTRAST - FAINT_CONTRAST), self._threshold, cv2.CMP_GT)
+        solid = cv2.dilate(cv2.erode(changed, _BRIDGE), _BRIDGE, iterations=2)
+        between = cv2.morphologyEx(cv2.subtract(changed & self.clear, solid), cv2.MORPH_CLOSE, _BRIDGE)
+        return cv2.morphologyEx(changed | (faint & between), cv2.MORPH_CLOSE, _SQUARE)
 
     def is_upset(self, picture: Picture, t: float, changed: Mask) -> bool:
         """Whether too much has changed to tell road users apart. If that lasts, start afresh."""
@@ -86,7 +98,10 @@ class Background:
         self._mean = cv2.transform(self._mean, np.diag(self._gain))
         free = cv2.compare(cv2.dilate(cover, _SQUARE, iterations=2), Cover.FREE, cv2.CMP_EQ)
         cv2.accumulateWeighted(picture, self._mean, elapsed / MEMORY_SECONDS, free)
-        cv2.accumulateWeighted(self._difference, self._noise, elapsed / MEMORY_SECONDS, free)
+        # Leaves in the wind are strays for ever, and must raise the threshold where they are.
+        restless = free | cv2.compare(cover, Cover.STRAY, cv2.CMP_EQ)
+        noise = cv2.min(self._apart, self._threshold)
+        cv2.accumulateWeighted(noise, self._noise, elapsed / MEMORY_SECONDS, restless)
         ageing = np.zeros(256, np.float32)
         ageing[list(PATIENCE_SECONDS)] = [elapsed / seconds for seconds in PATIENCE_SECONDS.values()]
         self._age = cv2.copyTo(self._age + cv2.LUT(cover, ageing), cover)
@@ -97,7 +112,7 @@ class Background:
 
     def _start_from(self, picture: Picture) -> None:
         self._mean = picture.astype(np.float32)
-        self._noise = np.zeros(picture.shape[:2], np.float32)
+        self._noise = np.full(picture.shape[:2], FIRST_NOISE, np.float32)
         self._age = np.zeros(picture.shape[:2], np.float32)
         self._learned_at = self._upset_at = math.inf
         self._refresh()

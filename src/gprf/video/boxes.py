@@ -8,10 +8,13 @@ from gprf.space import Floats
 
 
 class Expected(NamedTuple):
-    """Where the road users that have been seen to move should be now."""
+    """The road users of the last frame that have been seen to move."""
 
-    moving: Floats
-    standing: Floats
+    ids: list[int]
+    last: Floats
+    now: Floats
+    """Where each should be by now."""
+    standing: np.ndarray
 
 
 def area(boxes: Floats) -> Floats:

@@ -1,25 +1,31 @@
 """The detector that needs no download: whatever differs from the background of a fixed camera."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import supervision as sv
 
-from gprf.space import Floats
+from gprf.space import Floats, Ints
 from gprf.video.background import Background, Cover, Mask
 from gprf.video.boxes import Expected, area, share_inside, union
 from gprf.video.decoding import Frame, Picture, Video
+from gprf.video.patches import NEWCOMER_SHARE, Patch, patches_in
 from gprf.video.stills import empty_scene
 
 WORKING_SIDE = 960
 """Pictures are shrunk by a whole factor until their longer side is at most this."""
-LEAST_AREA = 20
-"""In working pixels. Anything smaller cannot be told from the noise of compression."""
-GHOST_RATIO = 0.5
-"""A patch whose outline is this much fainter in the picture than in the background is one that was left."""
+LOOK_SECONDS, LOOK_PIXELS = 1.0, 3
+"""A look serves for so long and so far. Taken anew at every frame, it would lose sight of creeping."""
 
-_SQUARE = np.ones((3, 3), np.uint8)
+
+class _Look(NamedTuple):
+    """How a road user looked, without the background."""
+
+    picture: Picture
+    box: Ints
+    t: float
 
 
 class MotionDetector:
@@ -31,106 +37,105 @@ class MotionDetector:
         # A camera cannot be read ahead: its first frame serves, and the ghosts of its traffic heal.
         first = video.first_picture(self._shrink) if video.live else empty_scene(video, self._shrink)
         self._background = Background(first)
+        self._before = self._now = np.zeros_like(first)
+        """The foreground of the last frame and of this one."""
+        self._looks: dict[int, _Look] = {}
+        self._whole: dict[int, float] = {}
+        """For each road user that is in pieces, the area of its box when it was last whole."""
 
     def detect(self, frames: Sequence[Frame], expected: Expected) -> list[sv.Detections]:
-        moving, standing = (boxes / self._shrink for boxes in expected)
-        return [self._detect(frame, moving, standing) for frame in frames]
-
-    def _detect(self, frame: Frame, expected: Floats, standing: Floats) -> sv.Detections:
+        (frame,), background = frames, self._background
         picture = self._video.picture(frame.raw, self._shrink)
-        background = self._background
-        changed = cv2.morphologyEx(cv2.medianBlur(background.changed(picture), 3), cv2.MORPH_CLOSE, _SQUARE)
+        changed = background.changed(picture)
         if background.is_upset(picture, frame.t, changed):
-            return sv.Detections(np.empty((0, 4)))
-        cover = np.zeros_like(changed)
-        waiting = _take_out(standing, changed, cover)
-        outlines = cv2.findContours(changed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        patches = [_Patch(outline) for outline in outlines if cv2.contourArea(outline) >= LEAST_AREA]
-        patches = [patch for patch in patches if patch.is_clear(background.clear)]
-        overlaps = share_inside(np.reshape([patch.box for patch in patches], (-1, 4)), expected)
+            return [sv.Detections(np.empty((0, 4)))]
+        self._before, self._now = self._now, cv2.copyTo(picture, changed)
+        expected = expected._replace(last=expected.last / self._shrink, now=expected.now / self._shrink)
+        patches = [patch for patch in patches_in(changed) if patch.is_clear(background.clear)]
+        cover, looks = np.zeros_like(changed), {}
         boxes: list[Floats] = []
-        for patch, own in zip(patches, overlaps > 0.5, strict=True):
-            ghost = not own.any() and patch.is_ghost(picture, background.lit)
+        for patch, own in zip(patches, _owners(patches, expected.now, changed), strict=True):
+            resting = not len(own) or expected.standing[own].all()
+            ghost = resting and patch.is_ghost(picture, background.lit)
             cv2.drawContours(cover, [patch.outline], 0, Cover.GHOST if ghost else Cover.STRAY, cv2.FILLED)
-            if not ghost:
-                boxes.extend(patch.split(expected[own]) if own.sum() > 1 else [patch.box])
-        for left, top, right, bottom in expected.round().astype(int).tolist():
+            if ghost:
+                continue
+            if _is_one(patch, own, expected):
+                boxes.append(patch.box)
+                continue
+            looks |= {expected.ids[index]: self._look(expected, index, frame.t) for index in own}
+            found = np.array([self._find(looks[expected.ids[i]], expected.now[i]) for i in own])
+            still = (np.abs(found - expected.last[own]) < 1).all(axis=1)
+            seen = ~_hidden(found)
+            boxes += patch.share_out(found[seen], (expected.standing[own] & still)[seen])
+        for left, top, right, bottom in expected.now.round().astype(int).tolist():
             within = cover[max(top - 2, 0) : bottom + 2, max(left - 2, 0) : right + 2]
-            within[within == Cover.STRAY] = Cover.ROAD_USER
+            within[within != Cover.GHOST] = Cover.ROAD_USER
         background.learn(picture, frame.t, cover)
-        found = _join(_without_specks(np.reshape(boxes, (-1, 4)), expected), expected)
-        return sv.Detections(np.vstack([waiting, found]) * self._shrink)
+        self._looks = looks
+        found = self._join(_without_specks(np.reshape(boxes, (-1, 4)), expected.now), expected)
+        return [sv.Detections(found * self._shrink)]
+
+    def _join(self, boxes: Floats, expected: Expected) -> Floats:
+        """Put together the pieces of a road user that is behind a pole, or partly the colour of the road."""
+        keep, whole = np.ones(len(boxes), bool), {}
+        inside = share_inside(expected.now, boxes) > 0.6
+        inside &= inside.sum(axis=0) == 1
+        for index in np.flatnonzero(inside.sum(axis=1) > 1):
+            track, pieces = expected.ids[index], np.flatnonzero(inside[index])
+            whole[track] = self._whole.get(track, float(area(expected.last[index])))
+            joined = union(boxes[pieces])
+            # Two road users that came as one and now part make their common box ever larger and emptier.
+            if area(joined) < max(1.2 * whole[track], area(boxes[pieces]).sum() / 0.85):
+                boxes[pieces[0]], keep[pieces[1:]] = joined, False
+        self._whole = whole
+        return boxes[keep]
+
+    def _look(self, expected: Expected, index: int, t: float) -> _Look:
+        look, box = self._looks.get(expected.ids[index]), expected.last[index].round().astype(int)
+        if look and t - look.t < LOOK_SECONDS:
+            moved = box - look.box
+            if np.abs(moved).max() < LOOK_PIXELS and (moved[:2] == moved[2:]).all():
+                return look
+        return _Look(self._before[box[1] : box[3], box[0] : box[2]], box, t)
+
+    def _find(self, look: _Look, near: Floats) -> Ints:
+        """Where the look fits best, about the box `near`."""
+        size, limits = look.box[2:] - look.box[:2], np.array(self._now.shape[1::-1])
+        guess = (near[:2] + near[2:] - size) / 2
+        reach = 3 + 0.3 * np.abs(guess - look.box[:2]).max()
+        low, high = (np.clip(guess + side * reach, 0, limits - size).round().astype(int) for side in (-1, 1))
+        around = self._now[low[1] : high[1] + size[1], low[0] : high[0] + size[0]]
+        corner = low + cv2.minMaxLoc(cv2.matchTemplate(around, look.picture, cv2.TM_SQDIFF))[2]
+        return np.concatenate([corner, corner + size])
 
 
-class _Patch:
-    """One connected region of change."""
-
-    def __init__(self, outline: np.ndarray) -> None:
-        left, top, width, height = cv2.boundingRect(outline)
-        self.outline, self.box = outline, np.array([left, top, left + width, top + height], float)
-        self.left, self.top = max(left - 2, 0), max(top - 2, 0)
-        self.window = slice(self.top, top + height + 2), slice(self.left, left + width + 2)
-
-    @property
-    def mask(self) -> Mask:
-        mask = np.zeros([side.stop - side.start for side in self.window], np.uint8)
-        return cv2.drawContours(mask, [self.outline], 0, 255, cv2.FILLED, offset=(-self.left, -self.top))
-
-    def is_clear(self, clear: Mask) -> bool:
-        return cv2.countNonZero(clear[self.window]) > max(LEAST_AREA / 2, 0.1 * cv2.contourArea(self.outline))
-
-    def is_ghost(self, picture: Picture, background: Picture) -> bool:
-        height, width = picture[self.window].shape[:2]
-        rim = cv2.morphologyEx(self.mask[:height, :width], cv2.MORPH_GRADIENT, _SQUARE)
-        now, before = (
-            sum(cv2.mean(cv2.morphologyEx(image[self.window], cv2.MORPH_GRADIENT, _SQUARE), rim))
-            for image in (picture, background)
-        )
-        return now < GHOST_RATIO * before
-
-    def split(self, expected: Floats) -> list[Floats]:
-        """Share the patch among road users that came apart and now touch: each pixel goes to the nearest."""
-        points = cv2.findNonZero(self.mask).reshape(-1, 2) + np.array([self.left, self.top])
-        centres, sizes = (expected[:, :2] + expected[:, 2:]) / 2, expected[:, 2:] - expected[:, :2]
-        across = np.abs(points[:, :1] + 0.5 - centres[:, 0]) / sizes[:, 0]
-        down = np.abs(points[:, 1:] + 0.5 - centres[:, 1]) / sizes[:, 1]
-        nearest = np.maximum(across, down).argmin(axis=1)
-        parts = (points[nearest == index] for index in range(len(expected)))
-        return [
-            np.r_[part.min(axis=0), part.max(axis=0) + 1] for part in parts if len(part) >= LEAST_AREA / 2
-        ]
+def _owners(patches: list[Patch], expected: Floats, changed: Mask) -> list[Ints]:
+    """For each patch, the road users that it covers more of than any other does."""
+    if not patches:
+        return []
+    shares = share_inside(np.array([patch.box for patch in patches]), expected)
+    sizes = np.array([area(patch.box) for patch in patches])
+    # Of two that cover it alike, the larger only reaches around it.
+    best = (shares.round(1) - 0.01 * sizes[:, None] / changed.size).argmax(axis=0)
+    best[shares.max(axis=0) <= 0.5] = -1
+    return [np.flatnonzero(best == index) for index in range(len(patches))]
 
 
-def _take_out(standing: Floats, changed: Mask, cover: Mask) -> Floats:
-    """The boxes of those who wait. Their pixels leave `changed`, so that nobody who passes merges with them."""
-    boxes = []
-    for left, top, right, bottom in standing.astype(int).tolist():
-        own = changed[top:bottom, left:right]
-        x, y, width, height = cv2.boundingRect(own)
-        if width * height >= LEAST_AREA:
-            boxes.append([left + x, top + y, left + x + width, top + y + height])
-    for left, top, right, bottom in boxes:
-        window = np.s_[max(top - 1, 0) : bottom + 1, max(left - 1, 0) : right + 1]
-        cover[window], changed[window] = Cover.ROAD_USER, 0
-    return np.reshape(boxes, (-1, 4))
+def _hidden(boxes: Ints) -> np.ndarray:
+    """Which lie mostly within a larger one: they are behind it, or a part of it."""
+    rank = area(boxes).argsort().argsort()
+    return ((share_inside(boxes, boxes) > 0.7) & (rank[:, None] > rank)).any(axis=0)
+
+
+def _is_one(patch: Patch, own: Ints, expected: Expected) -> bool:
+    if len(own) != 1:
+        return not len(own)
+    grown = area(patch.box) / area(expected.now[own[0]]) - 1
+    return grown < (0.05 if expected.standing[own[0]] else 2 * NEWCOMER_SHARE)
 
 
 def _without_specks(boxes: Floats, expected: Floats) -> Floats:
     """Drop a mirror or a wheel: a box within a larger one, where no road user of its size is expected."""
     within = (share_inside(boxes, boxes) > 0.8) & (area(boxes)[:, None] > area(boxes))
     return boxes[~within.any(axis=0) | (share_inside(boxes, expected) > 0.5).any(axis=1)]
-
-
-def _join(boxes: Floats, expected: Floats) -> Floats:
-    """Put together the pieces of a road user that is partly the colour of the road."""
-    keep = np.ones(len(boxes), bool)
-    inside = share_inside(expected, boxes) > 0.6
-    inside &= inside.sum(axis=0) == 1
-    for pieces in inside[inside.sum(axis=1) > 1]:
-        first, *others = sorted(np.flatnonzero(pieces), key=lambda piece: -area(boxes[piece]))
-        for other in others:
-            pair = boxes[[first, other]]
-            # Two road users that came as one and now part leave their common box ever emptier.
-            if area(pair).sum() > 0.85 * area(union(pair)):
-                boxes[first], keep[other] = union(pair), False
-    return boxes[keep]

@@ -60,7 +60,7 @@ class _Course:
     velocity: tuple[float, float] = (0.0, 0.0)
     step: float = 0.0
     travelled: float = 0.0
-    """The furthest that it has been from its origin."""
+    """The furthest that its centre has been from its origin."""
 
     @property
     def moves(self) -> bool:
@@ -123,10 +123,12 @@ class Tracker:
                 yield frame, self._update(detections, frame.t)
 
     def _expected(self, t: float) -> Expected:
-        seen = [course for course in self._courses.values() if course.moves and course.t == self._t]
-        moving = np.reshape([c.ahead(t) for c in seen if not c.stands], (-1, 4)).clip(0, self._size)
-        standing = np.reshape([c.box for c in seen if c.stands], (-1, 4))
-        return Expected(moving[(moving[:, 2:] > moving[:, :2]).all(axis=1)], standing)
+        seen = {track: c for track, c in self._courses.items() if c.moves and c.t == self._t}
+        last = np.reshape([course.box for course in seen.values()], (-1, 4))
+        now = np.reshape([course.ahead(t) for course in seen.values()], (-1, 4)).clip(0, self._size)
+        standing = np.array([course.stands for course in seen.values()], bool)
+        inside = (now[:, 2:] > now[:, :2]).all(axis=1)
+        return Expected(list(itertools.compress(seen, inside)), last[inside], now[inside], standing[inside])
 
     def _update(self, detections: sv.Detections, t: float) -> sv.Detections:
         tracked = self._bytetrack.update(detections, timestamp=t)
