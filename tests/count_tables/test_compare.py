@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from gprf import InputError
-from gprf.traffic.compare import compare
+from gprf.traffic.compare import compare, read_manual_count
 from gprf.traffic.manual import entries
+from gprf.traffic.workbook import write_workbook
 
 AFTERNOON = "2026-05-12 16:00"
 TRIPS = {"times": np.arange(0, 1798, 5), "movement": ["NBL", "NBT", "NBT", "EBR"]}
@@ -36,6 +37,10 @@ LAYOUTS = {
     "class columns and total": "Time,Movement,Cars,Bicycles,Total|16:00,NBL,40,10,50|"
     "16:00,NBT,90,0,90|16:00,EBR,50,1,51|"
     "16:15,NBL,45,0,45|16:15,NBT,100,10,110|16:15,EBR,45,0,45",
+    "day numbers and exponents": "Date,Time,NBL,NBT,EBR|46154,16:00,4.0E+01,90,50|46154,16:15,45,1e2,45",
+    "padded with zeros": "Movement,Count|NBL,85.000|NBT,190.000|EBR,95.000",
+    "wide letters": "Movement,Count|\N{FULLWIDTH LATIN CAPITAL LETTER N}BL,85|NBT,190|EBR,95",
+    "written date": "Date,Time,NBL,NBT,EBR|Tue 12 May 2026,16:00,40,90,50|May 12 2026,16:15,45,100,45",
     "totals only": "Movement,Count|NBL,85|NBT,190|EBR,95",
     "one row": "NBL,NBT,EBR|85,190,95",
 }
@@ -61,6 +66,22 @@ def test_every_layout_gives_the_same_comparison(tally, layout):
         ("NBT", 190, 180),
         ("EBR", 95, 90),
     ]
+
+
+@pytest.mark.parametrize("thousand", ["1000", "1,000", "1.000", "1 000", "1'000"])
+def test_thousands_may_be_grouped(thousand):
+    found = entries([["NBL", "NBT"], ["40", thousand]], "manual.csv")
+    assert [entry.count for entry in found] == [40, 1000]
+
+
+def test_files_are_decoded_as_tracks_are(tally, tmp_path):
+    text = LAYOUTS["wide"].replace(",", ";").replace("|", "\r\n")
+    (tmp_path / "count.csv").write_text(f"Z\xe4hlung\r\n{text}", encoding="utf-16", newline="")
+    write_workbook(tally, tmp_path / "ours.xlsx")
+    assert compare(tally, read_manual_count(tmp_path / "count.csv")).by_movement["manual"].sum() == 370
+    ours = compare(tally, read_manual_count(tmp_path / "ours.xlsx")).table
+    assert ours["manual"].sum() == 360
+    assert (ours["difference"] == 0).all()
 
 
 def test_percent_error_and_geh_on_hourly_volumes(tally):

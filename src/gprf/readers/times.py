@@ -17,7 +17,7 @@ _UNIX_SECONDS = (6.3e8, 4.1e9)
 """1990 to 2099. No recording runs for the 20 years that would take its own clock there."""
 _SERIAL_DAYS = (32_874, 73_050)
 """The same years as spreadsheets count them."""
-_SERIAL_OF_1970 = 25_569
+SERIAL_OF_1970 = 25_569
 _FRAME_MILLISECONDS = (16, 200)
 """The time between frames at 60 to 5 a second."""
 _DAY = 86_400
@@ -115,7 +115,7 @@ def _from_numbers(
     if unit is None and step is not None:
         if _SERIAL_DAYS[0] < least <= most < _SERIAL_DAYS[1] and 0 < step(values) < 0.003:
             infer(f'"{name}" holds a spreadsheet\'s day numbers.')
-            return as_dates(((values - _SERIAL_OF_1970) * _DAY).round(3), None)
+            return as_dates(((values - SERIAL_OF_1970) * _DAY).round(3), None)
         # The plain name "t" means seconds. So do steps of half a minute, which no frame rate gives.
         if name != "t" and most >= _FRAME_MILLISECONDS[0] and (values.head(1000) % 1 == 0).all():
             usual_step = step(values)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -111,7 +112,10 @@ def _summary(by_movement: pl.DataFrame, unknown: list[str], skipped: int) -> str
 def _typed(tally: Tally, manual: list[Entry]) -> tuple[pl.DataFrame, list[str]]:
     """`from, to, movement, manual` under our names, and the names that we do not have."""
     names = {m.code: m.name for m in tally.layout.movements if m.code and not m.crossing}
-    names |= {name.casefold(): name for name in (*(m.name for m in tally.layout.movements), *tally.movements)}
+    names |= {
+        normalize("NFKC", name).casefold(): name
+        for name in (*(m.name for m in tally.layout.movements), *tally.movements)
+    }
     ours = {
         text: names.get(text.casefold()) or names.get(movement_code(text) or "")
         for text in dict.fromkeys(entry.movement for entry in manual)

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import polars as pl
 
 from gprf.errors import InputError
+from gprf.readers.cells import numbers
 from gprf.traffic.kinds import MOTOR, kinds_of
 
 ROLES = {
@@ -55,8 +57,7 @@ def entries(cells: Sequence[Sequence[str]], name: str) -> list[Entry]:
     width = max(map(len, cells), default=0)
     # Some UTDF files write times as ="0700", to keep the zero.
     rows = [
-        [re.sub(r'^="?|"$', "", c) if re.fullmatch(r'="?\d+"?', c) else c for c in map(str.strip, row)]
-        for row in cells
+        [re.sub(r'^="?(\d+)"?$', r"\1", normalize("NFKC", cell).strip()) for cell in row] for row in cells
     ]
     rows = [row + [""] * (width - len(row)) for row in rows]
     for top, header in enumerate(rows):
@@ -142,6 +143,7 @@ def _read(
     body = [
         (number, row) for number, row in enumerate(rows[top + 1 :], top + 2) if any(row[c] for c in columns)
     ]
+    counts = _whole_numbers({row[column] for _, row in body for column in columns})
     # People leave out what the row above has said; but a row of movements with no time is a total.
     carried = ["date", "approach"] + ["start", "end"] * bool({"movement", "approach", "class"} & roles.keys())
     for number, row in body:
@@ -161,7 +163,7 @@ def _read(
             if text.lower() in NOT_COUNTED or not fields.get("movement"):
                 continue
             place = f"{name}, row {number}"
-            if not re.fullmatch(r"\d{1,9}([.,]0)?|\d{1,3}([,. \xa0']\d{3}){1,2}", text):
+            if text not in counts:
                 raise InputError(
                     f'{place}: the count of {fields["movement"]} is "{text}"; expected a whole number'
                 )
@@ -169,7 +171,18 @@ def _read(
             if not movement_code(movement):
                 movement = movement_code(f"{fields.get('approach', '')} {movement}") or movement
             date, start, end, class_ = (fields.get(role, "") for role in ("date", "start", "end", "class"))
-            yield Entry(place, date, start, end, movement, class_, int(re.sub(r"[.,]0$|\D", "", text)))
+            yield Entry(place, date, start, end, movement, class_, counts[text])
+
+
+def _whole_numbers(texts: set[str]) -> dict[str, int]:
+    """The cells that hold counts. "1,000" and "1.000" are a thousand, unless every count has such zeros."""
+    cells = pl.Series(sorted(texts), dtype=pl.String)
+    choose = min if cells.filter(cells.str.contains(r"\d")).str.contains(r"[.,]").all() else max
+    found = {}
+    for text, *readings in zip(cells, numbers(cells, "point"), numbers(cells, "comma"), strict=True):
+        if whole := [int(n) for n in readings if n is not None and 0 <= n < 1e9 and not n % 1]:
+            found[text] = choose(whole)
+    return found
 
 
 def _role(cell: str) -> str | None:

@@ -1,17 +1,21 @@
 """The times of a manual count, found on the recording's clock."""
 
-import calendar
 import re
-from datetime import date
+from contextlib import suppress
+from functools import lru_cache
+from typing import get_args
 
 import numpy as np
+import polars as pl
 
 from gprf.errors import InputError
+from gprf.readers import dates
+from gprf.readers.cells import CellError
+from gprf.readers.options import DateOrder
+from gprf.readers.times import SERIAL_OF_1970
 from gprf.traffic.counts import Tally
 from gprf.traffic.intervals import DAY, HOUR, QUARTER, wall_clock
 from gprf.traffic.manual import TIME, Entry
-
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 class ManualClock:
@@ -64,7 +68,7 @@ class ManualClock:
             re.sub(dated, " ", text) if days else text,
         )
         # A spreadsheet puts a time with no date on a day in 1899.
-        day = entry.date or next((found for found in days if not found.startswith("1899")), "")
+        day = entry.date or next((found.rstrip("t") for found in days if not found.startswith("1899")), "")
         if re.fullmatch(r"\d+(\.0)?(\s*(-|\N{EN DASH}|to)\s*\d+(\.0)?)?", text):
             numbers = [float(number) for number in re.findall(r"\d+(?:\.0)?", text)]
             if self.tally.clock.dated and all(n % 100 < 60 and n <= 2400 for n in numbers):
@@ -89,7 +93,9 @@ class ManualClock:
         raise InputError(f'{entry.place}: the time is "{entry.start or entry.end}"; expected {example}')
 
     def _moments(self, day: str, time: float, entry: Entry) -> list[float]:
-        days = [found for found in self.days if not day or found in _days(day, entry)]
+        if day and not _days(day):
+            raise InputError(f'{entry.place}: the date is "{day}"; expected one such as 2026-05-12')
+        days = [found for found in self.days if not day or found in _days(day)]
         walls = [found * DAY + time for found in days]
         found = [
             [moment + wall % QUARTER for moment in self.quarters.get(wall - wall % QUARTER, ())]
@@ -107,17 +113,13 @@ def _seconds(hour: int, minute: int, second: int, half: str) -> float:
     return (hour % 12 + 12 * (half == "p") if half else hour) * HOUR + minute * 60 + second
 
 
-def _days(text: str, entry: Entry) -> set[float]:
+@lru_cache(maxsize=1024)
+def _days(text: str) -> frozenset[int]:
     """Each day that a date may stand for. The recording settles whether 03/04 is in March or April."""
-    words = re.findall(r"[a-z]{3}(?=[a-z]*)|\d+", re.sub(r"\d+:\d\d.*", "", text.lower()))
-    months = [MONTHS.index(word) + 1 for word in words if word in MONTHS]
-    numbers = [int(word) for word in words if word.isdigit()]
-    if len(months[:1] + numbers) != 3:
-        raise InputError(f'{entry.place}: the date is "{text}"; expected one such as 2026-05-12')
-    a, b, c = [numbers[0], months[0], numbers[1]] if months else numbers
-    days: set[float] = set()
-    for year, month, day in [(a, b, c)] if a > 31 else [(c, b, a)] + [(c, a, b)] * (not months):
-        year += 2000 * (year < 100)
-        if year < 10_000 and 1 <= month <= 12 and 1 <= day <= calendar.monthrange(year, month)[1]:
-            days.add((date(year, month, day) - date(1970, 1, 1)).days)
-    return days
+    if re.fullmatch(r"\d{5}(\.0+)?", text):
+        return frozenset([int(float(text)) - SERIAL_OF_1970])
+    days = set()
+    for order in get_args(DateOrder):
+        with suppress(CellError):
+            days.update(dates.parse(pl.Series([text]), order).dt.date().to_physical().drop_nulls())
+    return frozenset(days)
