@@ -92,6 +92,20 @@ def test_times_of_day_run_past_midnight():
     assert np.diff(gprf.read_tracks(walk(["23:59:59", "00:00:00", "00:00:01"])).t).tolist() == [1, 1]
 
 
+def test_times_of_two_parts():
+    assert gprf.read_tracks(walk(["07:30", "07:31"])).t.tolist() == [450, 451]
+    dated = gprf.read_tracks(walk(["07:00", "07:01"]).with_columns(date=pl.lit("2024-05-14")))
+    assert dated.t.tolist() == [SEVEN, SEVEN + 60]
+    with pytest.raises(gprf.InputError, match=r"record 2.*the hour is missing"):
+        gprf.read_tracks(walk(["59:59.9", "00:00.0"]))
+
+
+def test_an_id_that_numbers_the_rows():
+    table = walk([0, 1, 2], name="t").with_columns(id=pl.int_range(3))
+    assert "--id-column" in gprf.read_tracks(table).reading.inferred[0]
+    assert gprf.read_tracks(table.with_columns(device_id=9)).keys.rows() == [(9,)]
+
+
 def test_a_clock_of_whole_seconds_loses_no_points():
     tracks = gprf.read_tracks(walk(np.arange(50) // 10))
     np.testing.assert_allclose(tracks.t, np.arange(50) / 10)

@@ -67,6 +67,8 @@ def account(recording: Recording, sources: tuple[str, ...], keys: pl.DataFrame, 
             f"In {(keys['journey'] > 1).sum():,} case(s) an id comes back after an absence; "
             '"journey" numbers its visits (--max-gap).'
         )
+    if len(keys) == points > 1:
+        inferred.append("Every track has a single point, so the ids may only number the rows (--id-column).")
     rows = points + recording.left_out.total()
     return Reading(sources, recording.format, rows, dict(recording.left_out), tuple(inferred))
 

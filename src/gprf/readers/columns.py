@@ -13,11 +13,11 @@ from gprf.readers.recording import NotTracksError, listed, quoted
 # Names are compared in lower case, without spaces, punctuation or a unit. Earlier ones win.
 _NAMES = {
     "id": "trackid trackerid trackingid trajectoryid trajid objectid objid vehicleid vehid agentid personid "
-    "persid pedestrianid pedid targetid mmsi icao24 icao flightid tripid id track trackno tracknumber tid "
-    "trajectory particle vehicle deviceid individuallocalidentifier identity callsign",
+    "persid pedestrianid pedid targetid mmsi icao24 icao flightid tripid trackno tracknumber particle "
+    "deviceid individuallocalidentifier id track tid trajectory vehicle identity callsign",
     "time": "t time timestamp datetime basedatetime globaltime timesteptime unixtime epoch epochtime ts "
     "seconds secs sec elapsed elapsedtime simtime videotime frametime timeofday localtime occurrence millis "
-    "milliseconds",
+    "milliseconds stamp",
     "date": "date day",
     "frame": "frame frameid frameindex frameidx framenumber framenum frameno framenr frames framecount fr",
     "class": "class classname agenttype objectclass objecttype vehicleclass vehicletype vesseltype category "

@@ -59,12 +59,8 @@ def read_times(
     elif cells.dtype == pl.Duration:
         times = cells.dt.total_microseconds() / 1e6
     elif cells.dtype == pl.Time or (is_text and first.str.strip_chars().str.contains(_OF_DAY).any()):
-        times = _on_days(
-            _times_of_day(cells.cast(pl.String) if is_text else cells.dt.to_string("%T%.6f")),
-            days,
-            options,
-            infer,
-        )
+        text = cells if is_text else cells.dt.to_string("%T%.6f")
+        times = _on_days(_times_of_day(text, days is not None, infer), days, options, infer)
     elif (
         is_text
         and len(first)
@@ -135,7 +131,7 @@ def as_dates(seconds: pl.Series, zone: str | None) -> pl.Series:
     return micros.cast(pl.Datetime("us", zone))
 
 
-def _times_of_day(cells: pl.Series) -> pl.Series:
+def _times_of_day(cells: pl.Series, has_days: bool, infer: Callable[[str], None]) -> pl.Series:
     parts = cells.str.strip_chars().str.extract_groups(_OF_DAY).struct.unnest()
     days, hours, minutes, seconds = (
         pl.col(name).str.replace(",", ".").cast(pl.Float64, strict=False)
@@ -143,10 +139,21 @@ def _times_of_day(cells: pl.Series) -> pl.Series:
     )
     clock = hours.fill_null(0) * 3600 + minutes * 60 + seconds
     half = pl.col("half").str.to_lowercase()
-    clock = pl.when(half.is_not_null() & hours.is_null()).then(clock * 60).otherwise(clock)
+    # 07:30 is hours and minutes beside a date or "am", and otherwise the minutes and seconds of a video.
+    has_fractions = parts["seconds"].str.contains("[.,]").any()
+    is_hourly = half.is_not_null() | (has_days and not has_fractions)
+    clock = pl.when(is_hourly & hours.is_null()).then(clock * 60).otherwise(clock)
     clock = pl.when(half.is_null()).then(clock).otherwise(clock % (_DAY / 2) + (half == "pm") * _DAY / 2)
     values = parts.select(days.fill_null(0) * _DAY + clock).to_series()
     cell.check(cells, values, "a time such as 07:30:05")
+    if parts.select((hours.is_null() & ~is_hourly).all()).item():
+        wraps = ((values.diff() < -3540) & (values.shift() < 3600)).arg_true()
+        if len(wraps):
+            advice = (
+                "the hour is missing. In the spreadsheet, format the column as hh:mm:ss.000 before saving"
+            )
+            raise cell.CellError(cells, wraps[0], advice)
+        infer(f'"{cells.name}" is taken as minutes and seconds.')
     return values
 
 
