@@ -9,6 +9,7 @@ from gprf.errors import InputError
 
 COMMANDS = {
     "analyze": "Find routes, counts and alerts in tracks or a video, and write a report.",
+    "batch": "Analyze many sites or days, on this machine's cores or a cluster.",
     "learn": "Learn a scene's routes and save them.",
     "score": "Give each track its route and anomaly score.",
     "routes": "List, rename, merge and forbid a scene's routes and movements.",
@@ -24,6 +25,8 @@ COMMANDS = {
 def run() -> None:
     """The console script. Being terminated is handled as Ctrl-C is, so that work so far is kept."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # polars' allocator otherwise keeps what it has freed, which adds a quarter to the peak on large files.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "muzzy_decay_ms:0")
     sys.exit(main())
 
 

@@ -10,6 +10,8 @@ SAMPLE = 4096
 ENOUGH = 8
 """Fewer observations than this may agree with a grid by chance."""
 MOST_TRIALS = 20_000
+EVEN_STAIRS = 0.7
+"""The share of stairs that must be one step of the grid high. Noise gives all heights."""
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,9 @@ def _scaled_grid(values: Floats, lines: Floats) -> Lattice | None:
         return None
     usual = np.quantile(stairs, 0.5, method="lower")
     low = usual - (np.sum(stairs == usual - 1) > np.sum(stairs == usual + 1))
-    guess = stairs[(stairs == low) | (stairs == low + 1)].mean()
-    if guess < 1.1:
+    even = stairs[(stairs == low) | (stairs == low + 1)]
+    guess = even.mean()
+    if guess < 1.1 or len(even) < EVEN_STAIRS * len(stairs):
         return None
 
     # Over the whole picture, the spacing shows as the strongest period in the values that occur.

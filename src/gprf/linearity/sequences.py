@@ -72,7 +72,7 @@ def sequence_of(tracks: Tracks, members: Ints, name: str, most_points: int | Non
     is_boxes = boxes.width == len(BOX_COLUMNS) and not any(column.has_nulls() for column in boxes)
     coordinates = (boxes if is_boxes else table.select("x", "y")).cast(pl.Float64).to_numpy(order="c")
     times = table["frame"].cast(pl.Float64).to_numpy() if has_frames(tracks) else tracks.t[rows]
-    return Sequence(name, members, np.require(coordinates, requirements="CW"), offsets, times)
+    return Sequence(name, members, np.require(coordinates, requirements=["C", "W"]), offsets, times)
 
 
 def has_frames(tracks: Tracks) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gprf.linearity.sequences import Sequence
-from gprf.space import Floats
+from gprf.space import Floats, Ints
 
 WALKS = 100
 POINTS = 100
@@ -22,7 +22,7 @@ class Displacements:
     edges: Floats
     """The edges of the histogram's bins, the same in x and y."""
 
-    def histogram(self) -> Floats:
+    def histogram(self) -> Ints:
         """The number of steps in each bin, indexed by dx and then dy."""
         bins = np.floor((self.steps - self.edges[0]) / (self.edges[1] - self.edges[0])).astype(np.int64)
         bins = bins[((bins >= 0) & (bins < BINS)).all(axis=1)]
@@ -45,7 +45,7 @@ def displacements(sequences: list[Sequence], in_pixels: bool) -> Displacements:
         inside = (steps >= PIXEL_STEPS[0]) & (steps <= PIXEL_STEPS[1])
         inside = inside[:, 0] & inside[:, 1]
         if inside.any():
-            return Displacements(steps[inside], PIXEL_STEPS[0] - 0.5 + np.arange(BINS + 1))
+            return Displacements(steps[inside], PIXEL_STEPS[0] - 0.5 + np.arange(BINS + 1, dtype=float))
     # The middle bin is centred on standing still.
     reach = (np.quantile(np.abs(steps), 0.99) if len(steps) else 0.0) or 1.0
     return Displacements(steps, (np.arange(BINS + 1) - BINS / 2 - 0.5) * reach / (BINS / 2 - 1))
