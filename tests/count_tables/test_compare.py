@@ -106,6 +106,28 @@ def test_the_repeated_hour_is_typed_twice(tally_of):
     assert found.table["difference"].to_list() == [0] * 4
 
 
+@pytest.mark.parametrize("start", ["2026-10-25 01:00", "2026-03-29 01:00"])
+def test_intervals_may_end_as_the_clocks_change(tally_of, tmp_path, start):
+    night = tally_of(np.arange(0, 4 * 3600 - 2, 5), start, "Europe/Berlin")
+    write_workbook(night, tmp_path / "ours.xlsx")
+    found = compare(night, read_manual_count(tmp_path / "ours.xlsx")).table.filter(movement="NBT")
+    assert found.select("manual", "count").rows() == [(180, 180)] * 16
+
+
+@pytest.mark.parametrize(
+    ("zone", "time"),
+    [
+        ("Europe/Berlin", "2026-05-12T14:15:00Z"),
+        ("Europe/Berlin", "2026-05-12 16:15:00+02:00"),
+        ("America/New_York", "2026-05-12T16:15:00.000000-0400"),
+        (None, "2026-05-12 16:15:00-04:00"),
+    ],
+)
+def test_an_offset_from_utc_is_not_an_end(tally_of, zone, time):
+    found = compare(tally_of(start=AFTERNOON, zone=zone, **TRIPS), typed(f"Time,NBL,NBT|{time},45,90"))
+    assert {f"{start:%H%M}-{end:%H%M}" for start, end, *_ in found.table.rows()} == {"1615-1630"}
+
+
 @pytest.mark.parametrize("times", [("0:00", "0:15"), ("0", "900"), ("0:00:00", "0:15:00")])
 def test_an_undated_recording_takes_elapsed_times(tally_of, times):
     found = compare(tally_of(**TRIPS), typed(f"Time,NBL,NBT|{times[0]},45,90|{times[1]},45,90"))

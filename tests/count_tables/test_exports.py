@@ -85,6 +85,17 @@ def test_workbook_has_counts_totals_and_blanks_where_nothing_was_recorded(tally_
     assert (tmp_path / "a.xlsx").read_bytes() == (tmp_path / "b.xlsx").read_bytes()
 
 
+def test_exports_on_the_nights_when_the_clocks_change(tally_of, tmp_path):
+    for start, hours in {"2026-10-25 01:00": "01 02 02 03", "2026-03-29 01:00": "01 03 04 05"}.items():
+        tally = tally_of(np.arange(0, 4 * 3600 - 2, 5), start, "Europe/Berlin", interval=60)
+        write_utdf(tally, tmp_path / "v.csv")
+        rows = [line.split(",") for line in (tmp_path / "v.csv").read_text().splitlines()[3:]]
+        assert [(row[1], row[4]) for row in rows] == [(f"{hour}00", "720") for hour in hours.split()]
+        write_sumo(tally, tmp_path / "v.xml", EDGES)
+        begins = [interval.get("begin") for interval in ElementTree.parse(tmp_path / "v.xml").getroot()]
+        assert begins == ["3600", "7200", "10800", "14400"]
+
+
 @pytest.mark.parametrize("text", ["=1+1", "<script>", "<r>a</r>", "{=A1}", "a/b:'c'" * 9])
 def test_names_stay_text_in_the_workbook(tally_of, tmp_path, text):
     tally = tally_of(HALF_HOUR, names={"NBT": text}, movement=text, class_=[text, "car"])

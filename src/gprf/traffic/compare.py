@@ -134,7 +134,8 @@ def _typed(tally: Tally, manual: list[Entry]) -> tuple[pl.DataFrame, list[str]]:
         name = ours[entry.movement]
         if name is None or not (is_motor or name in crossings or tally.subject == "trips"):
             continue
-        said = (entry.date, entry.start, entry.end, entry.movement, entry.class_)
+        time = re.sub(r" [A-Z]{3,5}$", "", entry.start or entry.end)
+        said = (entry.date, time, entry.movement, entry.class_)
         span, turns[said] = clock.span(entry, turns[said]), turns[said] + 1
         if span and rows.setdefault((*span, entry.movement, entry.class_), entry.count) != entry.count:
             raise InputError(

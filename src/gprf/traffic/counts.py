@@ -78,14 +78,10 @@ class Tally:
         return self.trips.filter(pl.col("status") == "counted")
 
     @cached_property
-    def in_peak(self) -> np.ndarray:
-        """Whether each interval lies within a peak hour."""
-        inside = np.zeros(len(self.intervals), bool)
-        for peak in self.peaks:
-            inside |= peak.covers(self.intervals)
-        return inside
+    def several_days(self) -> bool:
+        return self.clock.dated and self.intervals["start"].dt.date().n_unique() > 1
 
-    @property
+    @cached_property
     def subject(self) -> str:
         """What the `main` trips are."""
         if self.counted["main"].all():

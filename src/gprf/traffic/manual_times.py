@@ -17,6 +17,8 @@ from gprf.traffic.counts import Tally
 from gprf.traffic.intervals import DAY, HOUR, QUARTER, wall_clock
 from gprf.traffic.manual import TIME, Entry
 
+_OFFSET = r"(?i)(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?) ?(?:Z|UTC|[+-]\d\d:?\d\d)$"
+
 
 class ManualClock:
     def __init__(self, tally: Tally) -> None:
@@ -33,6 +35,9 @@ class ManualClock:
         """Start and end, where given; None if outside the recording. `turn` counts repeats of this time."""
         if not entry.start and not entry.end:
             return self.periods[0, 0], self.periods[-1, 1]
+        stated = _instant(entry.start), _instant(entry.end)
+        if self.tally.clock.time_zone and any(stated):
+            return stated
         day, times = self._parse(entry)
         only_end = not entry.start
         if not self.tally.clock.dated:
@@ -51,7 +56,17 @@ class ManualClock:
         moment = moments[min(turn, len(moments) - 1)] + only_end
         if only_end:
             return None, moment
-        return moment, moment + ((times[1] - times[0]) % (DAY / 2) or DAY / 2) if len(times) > 1 else None
+        return moment, self._end(moment, times[0], times[1]) if len(times) > 1 else None
+
+    def _end(self, moment: float, start: float, end: float) -> float:
+        """When the clocks change, 02:45 to 02:00 and 01:45 to 03:00 are each a quarter of an hour."""
+        half_day = DAY / 2
+        length = (end - start) % half_day or half_day
+        for other in ((length + HOUR) % half_day, length - HOUR):
+            shown = wall_clock(np.array([moment + other]), self.tally.clock)[0]
+            if 0 < other < length and (shown - end) % half_day == 0:
+                return moment + other
+        return moment + length
 
     def shortest_step(self, manual: list[Entry]) -> float | None:
         times = np.unique([self._parse(entry)[1][0] for entry in manual if entry.start or entry.end])
@@ -59,14 +74,12 @@ class ManualClock:
 
     def _parse(self, entry: Entry) -> tuple[str, list[float]]:
         """The text of the date, and the seconds since midnight (or the clock's own numbers)."""
-        text = f"{entry.start} - {entry.end}".lower().strip(" -")
+        text = (
+            " - ".join(re.sub(_OFFSET, r"\1", time) for time in (entry.start, entry.end)).lower().strip(" -")
+        )
         dated = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?![:\d])t?"
         days = re.findall(dated, text) if re.search(r"\d:\d", text) else []
-        text = re.sub(
-            r"(?<=:\d\d)[+-]\d{4}\b|(?<=:\d\d)z|\.0{3,}([+-]\d{4})?",
-            "",
-            re.sub(dated, " ", text) if days else text,
-        )
+        text = re.sub(dated, " ", text) if days else text
         # A spreadsheet puts a time with no date on a day in 1899.
         day = entry.date or next((found.rstrip("t") for found in days if not found.startswith("1899")), "")
         if re.fullmatch(r"\d+(\.0)?(\s*(-|\N{EN DASH}|to)\s*\d+(\.0)?)?", text):
@@ -107,6 +120,15 @@ class ManualClock:
                 f"{entry.place}: the time fits several days of the recording; give dates such as 2026-05-12"
             )
         return found[0] if found else []
+
+
+@lru_cache(maxsize=1024)
+def _instant(text: str) -> float | None:
+    """Unix seconds, if the text gives its offset from UTC."""
+    if re.fullmatch(_OFFSET, text):
+        with suppress(CellError):
+            return dates.parse(pl.Series([text]), None)[0].timestamp()
+    return None
 
 
 def _seconds(hour: int, minute: int, second: int, half: str) -> float:

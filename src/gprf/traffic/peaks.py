@@ -1,5 +1,6 @@
 """Peak hours and their factors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,9 +25,14 @@ class Peak:
     since: float
     """`start` as a number."""
 
-    def covers(self, intervals: pl.DataFrame) -> np.ndarray:
-        inside = (intervals["from"] >= self.since) & (intervals["to"] <= self.since + HOUR)
-        return (inside & intervals["source"].eq_missing(self.source)).to_numpy()
+
+def standing_out(peaks: Sequence[Peak], intervals: pl.DataFrame) -> np.ndarray:
+    """The intervals within a peak hour; none if that would be every one that was wholly recorded."""
+    inside = pl.repeat(False, len(intervals), eager=True)
+    for peak in peaks:
+        within = (intervals["from"] >= peak.since) & (intervals["to"] <= peak.since + HOUR)
+        inside |= within & intervals["source"].eq_missing(peak.source)
+    return inside.to_numpy() & bool((~inside & (intervals["recorded"] >= COMPLETE)).any())
 
 
 def find_peaks(

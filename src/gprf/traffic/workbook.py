@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterable
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +15,9 @@ from xlsxwriter.worksheet import Worksheet
 
 from gprf.files import PathLike, replacing
 from gprf.traffic.counts import Tally
-from gprf.traffic.intervals import COMPLETE, Moment, is_repeated
+from gprf.traffic.intervals import COMPLETE, is_repeated
+from gprf.traffic.peaks import standing_out
+from gprf.traffic.spreadsheet import STYLES, Book
 
 if TYPE_CHECKING:
     from gprf.traffic.compare import Comparison
@@ -24,30 +25,6 @@ if TYPE_CHECKING:
 MOST_CLASS_SHEETS = 20
 FIRST_ROW = 5
 """Of a grid's counts, below its title and two rows of headings."""
-STYLES: dict[str, dict[str, Any]] = {
-    "title": {"bold": True, "font_size": 15},
-    "section": {"bold": True, "font_size": 12},
-    "muted": {"font_color": "#5D6879"},
-    "head": {
-        "bold": True,
-        "font_color": "#FFFFFF",
-        "bg_color": "#1B2433",
-        "align": "center",
-        "text_wrap": True,
-    },
-    "left": {"align": "left"},
-    "count": {"num_format": "#,##0"},
-    "sum": {"bold": True, "bg_color": "#F4F6F9"},
-    "foot": {"bold": True, "bg_color": "#F4F6F9", "top": 1},
-    "peak": {"bg_color": "#FFF3D1"},
-    "partial": {"italic": True, "font_color": "#8A93A1"},
-    "share": {"num_format": "0%"},
-    "error": {"num_format": "+0.0%;-0.0%;0.0%"},
-    "decimal": {"num_format": "0.00"},
-    "dated": {"num_format": "yyyy-mm-dd hh:mm", "align": "left"},
-    "dated_finely": {"num_format": "yyyy-mm-dd hh:mm:ss", "align": "left"},
-    "elapsed": {"num_format": "[h]:mm:ss", "align": "left"},
-}
 
 
 def write_workbook(
@@ -58,7 +35,7 @@ def write_workbook(
     with Workbook(content, {"in_memory": True}) as workbook:
         # The date of writing would make the same input give different files.
         workbook.set_properties({"created": datetime(2000, 1, 1)})
-        book = _Book(workbook, tally, title or "Traffic count")
+        book = _CountBook(workbook, tally, title or "Traffic count")
         summary = book.sheet("Summary", "Summary")
         main, subject = tally.counted.filter("main"), tally.subject
         totals = book.grid("Counts", f"All {subject}", main, overview=True)
@@ -75,60 +52,16 @@ def write_workbook(
         scratch.write_bytes(content.getvalue())
 
 
-class _Book:
-    def __init__(self, workbook: Workbook, tally: Tally, title: str) -> None:
-        self.workbook, self.tally, self.title = workbook, tally, title
-        self.formats: dict[tuple[str, ...], Any] = {}
-
-    def style(self, *names: str) -> Any:
-        if names not in self.formats:
-            properties = {key: value for name in names for key, value in STYLES[name].items()}
-            self.formats[names] = self.workbook.add_format(properties)
-        return self.formats[names]
-
-    def put(self, sheet: Worksheet, row: int, column: int, value: Any, *styles: str) -> None:
-        """Text is written as text, whatever it looks like."""
-        if value is None:
-            sheet.write_blank(row, column, None, self.style(*styles))
-        elif isinstance(value, str):
-            sheet.write_string(row, column, value, self.style(*styles))
-        else:
-            sheet.write_number(row, column, value, self.style(*styles))
-
-    def line(self, sheet: Worksheet, row: int, values: Iterable[Any], *styles: str, column: int = 0) -> None:
-        for at, value in enumerate(values, column):
-            self.put(sheet, row, at, value, *styles)
-
-    def time(self, sheet: Worksheet, row: int, column: int, moment: Moment, *styles: str) -> None:
-        if not isinstance(moment, datetime):
-            elapsed = self.tally.clock.unit == "s" and moment >= 0
-            self.put(
-                sheet,
-                row,
-                column,
-                moment / 86400 if elapsed else moment,
-                "elapsed" if elapsed else "left",
-                *styles,
-            )
-        elif is_repeated(moment):
-            self.put(sheet, row, column, f"{moment:%Y-%m-%d %H:%M %Z}", *styles)
-        else:
-            look = "dated_finely" if self.tally.length % 60 else "dated"
-            sheet.write_datetime(row, column, moment.replace(tzinfo=None), self.style(look, *styles))
-
-    def sheet(self, tab: str, heading: str) -> Worksheet:
-        sheet, clock = self.workbook.add_worksheet(tab), self.tally.clock
-        sheet.hide_gridlines(2)
-        sheet.set_landscape()
-        sheet.fit_to_pages(1, 0)
-        sheet.set_footer("&L&A&RPage &P of &N")
-        times = "Times are in frames, as there is no frame rate" if clock.unit == "frames" else None
-        times = times or (
-            "Times are as recorded" if clock.time_zone is None else f"Time zone {clock.time_zone}"
-        )
-        self.put(sheet, 0, 0, self.title, "title")
-        self.put(sheet, 1, 0, f"{heading}. Intervals of {self.tally.interval_name}. {times}.", "muted")
-        return sheet
+class _CountBook(Book):
+    def approaches(self, trips: pl.DataFrame) -> dict[str, tuple[str, ...]]:
+        """Without the crossings on a sheet of cars, or the road on one of pedestrians."""
+        crossings = {movement.name for movement in self.tally.layout.movements if movement.crossing}
+        used = {name in crossings for name in trips["movement"].unique()} or {False}
+        return {
+            approach: names
+            for approach, names in self.tally.approaches.items()
+            if any((name in crossings) in used for name in names)
+        }
 
     def grid(self, tab: str, heading: str, trips: pl.DataFrame, overview: bool = False) -> int:
         """A row per interval and a column per movement, with totals as formulas. Gives the totals' column."""
@@ -137,33 +70,38 @@ class _Book:
         self.line(sheet, 3, [None] * len(labels), "head")
         self.line(sheet, 4, labels, "head")
         blocks, column = [], len(labels)
-        for approach, names in tally.approaches.items():
+        for approach, names in self.approaches(trips).items():
             end = column + len(names)
             sheet.merge_range(3, column, 3, end, "", self.style("head"))
             self.put(sheet, 3, column, approach, "head")
             self.line(sheet, 4, [*names, "Total"], "head", column=column)
-            sheet.set_column(column, end, min(max(8, *(len(name) + 2 for name in names)), 24))
+            sheet.set_column(column, end, self.width(names))
             blocks.append((column, end, tally.grid(trips, names)))
             column = end + 1
         after = ["Total", "Recorded"] + ["Unassigned"] * overview
         self.line(sheet, 3, [None] * len(after), "head", column=column)
         self.line(sheet, 4, after, "head", column=column)
         sheet.set_row(3, 30)
-        sheet.set_column(0, len(labels) - 1, 21 if tally.clock.dated or tally.has_sources else 11)
-        sheet.set_column(column, column + 2, 12)
+        sheet.set_row(4, 30)
+        repeated = tally.clock.dated and any(map(is_repeated, tally.intervals["end"]))
+        widths = [24] * tally.has_sources + ([17, 8] if tally.clock.dated else [10, 10])
+        for at, width in enumerate(widths):
+            sheet.set_column(at, at, width + 4 * repeated)
+        sheet.set_column(column, column + 2, 11)
         sheet.freeze_panes(FIRST_ROW, len(labels))
         sheet.repeat_rows(3, 4)
         totals = tally.grid(trips).sum(axis=1)
         lost = tally.trips.filter(pl.col("status") == "unassigned")["interval"].to_numpy()
         unassigned = np.bincount(lost, minlength=len(totals))
         seen = np.bincount(tally.counted["interval"].to_numpy(), minlength=len(totals)) > 0
+        in_peak = standing_out(tally.peaks, tally.intervals)
         rows = tally.intervals.select("source", "start", "end", "recorded").rows()
         for i, (source, start, end, recorded) in enumerate(rows):
             row = FIRST_ROW + i
-            look = ("partial",) if recorded < COMPLETE else ("peak",) if tally.in_peak[i] else ()
+            look = ("partial",) if recorded < COMPLETE else ("peak",) if in_peak[i] else ()
             self.line(sheet, row, [source] * tally.has_sources, *look)
             self.time(sheet, row, len(labels) - 2, start, *look)
-            self.time(sheet, row, len(labels) - 1, end, *look)
+            self.time(sheet, row, len(labels) - 1, end, *look, date=False)
             self.put(sheet, row, column + 1, recorded, "share", *look)
             if not recorded and not seen[i]:
                 continue
@@ -184,13 +122,14 @@ class _Book:
         self.put(sheet, foot + 2, 0, legend, "muted")
         return column
 
-    def add(self, sheet: Worksheet, row: int, column: int, cells: str, value: int, *styles: str) -> None:
-        sheet.write_formula(row, column, f"=SUM({cells})", self.style("count", *styles), int(value))
-
     def summary(self, sheet: Worksheet, totals_column: int) -> None:
         tally, classes = self.tally, self.tally.classes
+        sheet.fit_to_pages(1, 1 + len(tally.peaks) // 40)
         sheet.set_column(0, 0, 38)
-        sheet.set_column(1, max(len(classes), len(tally.movements)) + 4, 11)
+        sheet.set_column(1, 1, 10)
+        for column, name in enumerate([*tally.movements, "factor"], 2):
+            sheet.set_column(column, column, self.width([name]))
+        sheet.set_row(4, 30)
         self.put(sheet, 3, 0, "Totals by class", "section")
         self.line(sheet, 4, ["Class", "Total", *tally.movements], "head")
         cells = {key[:2]: key[2] for key in tally.counted.group_by("class", "movement").len().rows()}
@@ -204,7 +143,8 @@ class _Book:
         row += 2
         if tally.peaks:
             self.put(sheet, row, 0, f"Peak hours, {tally.subject}", "section")
-            self.line(sheet, row + 1, ["Hour", "Total", *tally.movements, "Peak hour factor"], "head")
+            self.line(sheet, row + 1, ["Hour", "Total", *tally.movements, "PHF"], "head")
+            sheet.set_row(row + 1, 30)
             row += 2
             for peak in sorted(tally.peaks, key=lambda peak: (peak.source or "", peak.since)):
                 label = f"{peak.source or ''} {tally.span_label(peak.start, peak.end)}".strip()
@@ -213,13 +153,13 @@ class _Book:
                 self.put(sheet, row, len(counts) + 2, peak.factor, "decimal")
                 row += 1
             row += 1
-        self.put(sheet, row, 0, "What became of the tracks", "section")
+        self.put(sheet, row, 0, "What became of the trips", "section")
         for label, count in tally.outcomes.items():
             row += 1
             self.line(sheet, row, [label, count], "count")
         for note in tally.notes:
             row += 2
-            self.put(sheet, row, 0, note, "muted")
+            self.paragraph(sheet, row, note)
         if len(tally.intervals) > 1:
             sheet.insert_chart(row + 2, 0, self.chart(totals_column))
 
@@ -235,7 +175,8 @@ class _Book:
             }
         )
         chart.set_title({"name": f"All {tally.subject} per {tally.interval_name}", "name_font": {"size": 12}})
-        chart.set_x_axis({"text_axis": True})
+        look = self.time_style(date=tally.several_days)
+        chart.set_x_axis({"text_axis": True, "num_format": STYLES[look].get("num_format", "#,##0")})
         chart.set_y_axis({"min": 0, "major_gridlines": {"visible": True, "line": {"color": "#DDE2EA"}}})
         chart.set_legend({"none": True})
         chart.set_size({"width": 900, "height": 300})
@@ -244,8 +185,8 @@ class _Book:
     def comparison(self, comparison: Comparison) -> None:
         sheet, row = self.sheet("Comparison", "Beside a manual count"), 2
         sheet.set_column(0, 1, 21)
-        sheet.set_column(2, 8, 12)
-        self.put(sheet, row, 0, comparison.summary)
+        sheet.set_column(2, 8, 14)
+        self.paragraph(sheet, row, comparison.summary)
         for table in (comparison.by_movement, comparison.table):
             row += 2
             headings = (

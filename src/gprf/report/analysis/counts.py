@@ -17,6 +17,7 @@ from gprf.report.page import PALETTE
 from gprf.space import Ints
 from gprf.traffic.counts import OUTCOMES, Tally
 from gprf.traffic.intervals import COMPLETE, DAY, HOUR, Moment, lay_intervals
+from gprf.traffic.peaks import standing_out
 
 MOST_ROWS = 200
 MOST_MOVEMENTS = 60
@@ -85,8 +86,6 @@ class Sheet:
         )
         self.headline = self.counted.filter(pl.col("main") | pl.col("movement").is_in(list(self.crossings)))
         """On the road, the tally's subject; on a crossing, whoever crosses."""
-        days = tally.intervals["start"].dt.date().n_unique() if tally.clock.dated else 1
-        self.several_days = days > 1
 
     @cached_property
     def reasons(self) -> pl.DataFrame:
@@ -214,12 +213,11 @@ class Sheet:
     def rows(self, slots: Slots) -> list[dict[str, Any]]:
         """What a table or a chart says of each interval besides its counts."""
         lost = slots.of_trip[(self.tally.trips["status"] == "unassigned").to_numpy()]
-        peak = np.any([np.zeros(len(slots.rows), bool), *(p.covers(slots.rows) for p in self.tally.peaks)], 0)
         rows = slots.rows.with_columns(
             unassigned=pl.Series(np.bincount(lost, minlength=len(slots.rows))),
             seen=pl.Series(np.bincount(slots.of_trip, minlength=len(slots.rows)) > 0)
             | (pl.col("recorded") > 0),
-            peak=pl.Series(peak & (~peak & (slots.rows["recorded"] >= COMPLETE).to_numpy()).any()),
+            peak=pl.Series(standing_out(self.tally.peaks, slots.rows)),
             partial=pl.col("recorded") < COMPLETE,
         )
         return [
@@ -240,10 +238,10 @@ class Sheet:
         return found if source is None else found | {"data-source": self.names["source"].index(source)}
 
     def label(self, source: str | None, start: Moment, end: Moment) -> str:
-        return f"{source or ''} {self.tally.span_label(start, end, self.several_days)}".strip()
+        return f"{source or ''} {self.tally.span_label(start, end, self.tally.several_days)}".strip()
 
     def when(self, moment: Moment) -> str:
-        return moment_label(moment, self.tally.clock, self.several_days)
+        return moment_label(moment, self.tally.clock, self.tally.several_days)
 
     def length_name(self, length: float) -> str:
         if self.tally.clock.unit == "frames":
