@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from gprf.clock import Clock
 from gprf.errors import InputError
@@ -28,7 +29,7 @@ class Frame(NamedTuple):
     xy: Floats
     classes: list[Any] | None
 
-    def only(self, kept: np.ndarray) -> "Frame":
+    def only(self, kept: ArrayLike) -> "Frame":
         rows = np.flatnonzero(kept).tolist()
         classes = None if self.classes is None else [self.classes[row] for row in rows]
         return Frame(self.t, [self.ids[row] for row in rows], self.xy[rows], classes)

@@ -26,6 +26,7 @@ OPENING_LINES = 200
 MOST_REPORTS = 100
 """Bad lines that are named. After that, only every thousandth is."""
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
+_LINE = "line of the stream"
 Row = tuple[int, Any]
 """A line's number, and its cells or its JSON object."""
 
@@ -178,8 +179,8 @@ class Lines:
             table = pl.DataFrame(records, dict.fromkeys(self._names, pl.String), orient="row")
             return table.select(pl.all().replace("", None)), np.array(numbers)
         table = pl.DataFrame(records, infer_schema_length=None, strict=False)
-        table = flattened(table.with_columns(pl.Series("\n", numbers)), self._options)
-        return table.drop("\n"), table["\n"].to_numpy()
+        table = flattened(table.with_columns(pl.Series(_LINE, numbers)), self._options)
+        return table.drop(_LINE), table[_LINE].to_numpy()
 
     def _has_step(self, rows: list[Row]) -> bool:
         try:

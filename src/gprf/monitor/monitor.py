@@ -189,7 +189,7 @@ class Monitor:
         rows = np.arange(count + 1)
         self._follower.advance(slots, rows[:-1], rows[1:], points)
         roster.record(slots, frame.t, np.ascontiguousarray(frame.xy), classes)
-        raised = (points.alerts >= 0).nonzero()[0]
+        raised = (points.alerts >= 0).nonzero()[0].tolist()
         return [
             self._alert(frame, points, row)
             for row in raised
