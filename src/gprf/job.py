@@ -11,6 +11,7 @@ from gprf.readers import Options
 
 if TYPE_CHECKING:
     from gprf.analysis import Analysis
+    from gprf.scene import Scene
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +37,13 @@ class Job:
     false_alarm_rate: float | None = None
     """The share of normal tracks that may be called anomalous, or raise an alert (default 0.002)."""
 
+    def load(self) -> tuple["Scene | None", bytes | None]:
+        """The scene and the still, where they are given."""
+        from gprf.scene import load
+
+        scene = None if self.scene is None else load(self.scene)
+        return scene, None if self.background is None else _picture(self.background)
+
     def run(
         self,
         paths: Sequence[Path],
@@ -50,7 +58,7 @@ class Job:
         """Analyze tracks or videos from one place, and write the results. It prints nothing."""
         from gprf import results
         from gprf.analysis import analyze
-        from gprf.scene import FALSE_ALARM_RATE, load
+        from gprf.scene import FALSE_ALARM_RATE
         from gprf.traffic.compare import read_manual_count
 
         # Whatever can be refused is refused before the long work.
@@ -58,8 +66,7 @@ class Job:
         names = results.RESULT_FILES[self.scene is not None :]
         results.check_folder(output, [*names, *(["comparison.csv"] if compare else [])], inputs)
         results.check_writable(output)
-        scene = None if self.scene is None else load(self.scene)
-        still = None if self.background is None else _picture(self.background)
+        scene, still = self.load()
         if compare is not None:
             read_manual_count(compare)
         if annotate is not None:

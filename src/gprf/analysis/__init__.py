@@ -89,7 +89,7 @@ class Analysis:
             self.scene.save(scratch / "scene.gprf")
             for name, table in tables.items():
                 write_csv(table, scratch / f"{name}.csv")
-            write_workbook(self.tally, scratch / "counts.xlsx", title, comparison)
+            write_workbook(replace(self.tally, notes=self.notes), scratch / "counts.xlsx", title, comparison)
             write_report(self, scratch / "report.html", title, comparison)
         return written
 

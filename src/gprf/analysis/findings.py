@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +9,7 @@ import polars as pl
 
 from gprf import progress
 from gprf.analysis.exhibits import Exhibits
-from gprf.analysis.pieces import Pieces
+from gprf.analysis.pieces import Pieces, side_by_side
 from gprf.scene import Scene
 from gprf.space import Ints
 from gprf.tracks import Tracks
@@ -22,9 +19,6 @@ from gprf.traffic.repair import Repair
 from gprf.traffic.survey import offset_from
 from gprf.traffic.trips import fitting_routes, trips_table
 from gprf.traffic.windows import Window, concatenated, windows
-
-_THREADS = 2
-"""Windows that are judged while the next is repaired. Each holds its points in memory."""
 
 
 @dataclass(frozen=True)
@@ -59,25 +53,19 @@ class Outcome:
 
 def apply(scene: Scene, pieces: Pieces, false_alarm_rate: float) -> Outcome:
     exhibits, found, trips = Exhibits(everything=len(pieces) == 1), [], 0
-    for window, findings in _judged(scene, pieces, false_alarm_rate):
+    movements = Movements(scene.layout)
+
+    def judged(window: Window) -> tuple[Window, Findings]:
+        return window, _judge(scene, movements, window, false_alarm_rate)
+
+    progress.stage("Counting")
+    # Ctrl-C has to wait for another thread, and the first run's compiling takes long.
+    for window, findings in (map if len(pieces) == 1 else side_by_side)(judged, windows(pieces, movements)):
         exhibits.offer(window, findings.scores, findings.trips, findings.alerts)
         found.append(replace(findings, parts=findings.parts.with_columns(pl.col("_trip") + trips)))
         trips += len(findings.trips)
+        progress.stage("Counting", len(found), len(pieces))
     return _gathered(found, exhibits)
-
-
-def _judged(scene: Scene, pieces: Pieces, rate: float) -> Iterator[tuple[Window, Findings]]:
-    movements, waiting = Movements(scene.layout), deque[tuple[Window, Future[Findings]]]()
-    with ThreadPoolExecutor(_THREADS) as pool:
-        for position, window in enumerate(windows(pieces, movements)):
-            progress.stage("Counting", position, len(pieces))
-            if len(pieces) == 1:  # In this thread, Ctrl-C does not wait for the first run's compiling.
-                yield window, _judge(scene, movements, window, rate)
-                return
-            waiting.append((window, pool.submit(_judge, scene, movements, window, rate)))
-            while len(waiting) >= _THREADS or (waiting and position == len(pieces) - 1):
-                window, work = waiting.popleft()
-                yield window, work.result()
 
 
 def _judge(scene: Scene, movements: Movements, window: Window, rate: float) -> Findings:

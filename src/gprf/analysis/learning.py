@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from gprf import progress
-from gprf.analysis.pieces import Pieces, Sample
+from gprf.analysis.pieces import Pieces, Sample, side_by_side
 from gprf.scene import Method, Scene, learn
 from gprf.space import Ints
 from gprf.tracks import Tracks
@@ -58,9 +58,8 @@ def _sampled(pieces: Pieces, draft: Movements, columns: tuple[str, ...], most: i
         label = facts["label"].rank("dense").fill_null(0).to_numpy()
         return chosen | sampling.lowest_of_each(label, lot, sampling.RARE_TRIPS)
 
-    for position, piece in enumerate(pieces):
+    for position, repaired in enumerate(side_by_side(partial(repair, layout=draft), pieces)):
         progress.stage("Choosing trips to learn from", position, len(pieces))
-        repaired = repair(piece, draft)
         trips = _instructive(repaired)
         ends = sampling.ends_of(repaired.paths)[trips] - draft.layout.centre
         every_way.append(sampling.ways(ends, draft.layout.length))
@@ -69,7 +68,7 @@ def _sampled(pieces: Pieces, draft: Movements, columns: tuple[str, ...], most: i
             {
                 "way": every_way[-1],
                 "lot": sampling.lots(seen + np.arange(len(trips))),
-                "label": piece.per_track(columns[0]).gather(first) if columns else "",
+                "label": repaired.tracks.per_track(columns[0]).gather(first) if columns else "",
             }
         )
         kept = kept.offered(facts, partial(_take, repaired, trips, columns), choose)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -20,6 +22,8 @@ from gprf.traffic.motion import Flags, recordings
 from gprf.traffic.windows import concatenated
 
 PIECE_POINTS = 1_000_000
+_THREADS = 2
+_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
 
 
 class Pieces(Sequence[Tracks]):
@@ -43,9 +47,11 @@ class Pieces(Sequence[Tracks]):
     @classmethod
     def of(cls, tracks: Tracks, label: str | None) -> Pieces:
         """Tracks that fill less than a piece and a half stay as they are."""
+        if not len(tracks):
+            raise InputError("there are no tracks to analyze")
         slim, count = _slim(tracks, label), round(len(tracks.t) / PIECE_POINTS)
         if count < 2:
-            return cls(1, lambda _: tracks)
+            return cls(1, [tracks].__getitem__)
         order = np.lexsort((tracks.t[tracks.offsets[:-1]], recordings(tracks)))
         piece = (np.cumsum(tracks.sizes[order]) - 1) * count // len(tracks.t)
         groups = np.split(order, np.flatnonzero(np.diff(piece)) + 1)
@@ -60,17 +66,26 @@ def in_pieces(source: Any, label: str | None, reading: Mapping[str, Any]) -> Ite
         with read_pieces(source, PIECE_POINTS, **reading) as pieces:
             yield Pieces(len(pieces), pieces.__getitem__).each(lambda piece: _slim(piece, label))
         return
-    tracks = source if isinstance(source, Tracks) else read_tracks(source, **reading)
-    if not len(tracks):
-        raise InputError("there are no tracks to analyze")
-    yield Pieces.of(tracks, label)
+    yield Pieces.of(source if isinstance(source, Tracks) else read_tracks(source, **reading), label)
 
 
 def _slim(tracks: Tracks, label: str | None) -> Tracks:
     if label is not None and label not in tracks.table.columns:
         tracks.per_track(label)  # names the columns that there are
-    needed = [name for name in tracks.table.columns if name in ("x", "y", "class", label)]
-    return replace(tracks, table=tracks.table.select(needed))
+    table = tracks.table.select(name for name in tracks.table.columns if name in ("x", "y", "class", label))
+    return replace(tracks, table=table.cast({pl.String: pl.Categorical}))
+
+
+def side_by_side(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    """Like `map`, in two threads. It holds no more items than it is working on."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        waiting = deque[Future[_Result]]()
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) == _THREADS:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,8 @@ class VideoOptions(Filming):
     ) -> "Tracks":
         return track_video(videos, output, **vars(self), **vars(reading))
 
-    def follow(self, source: str | Path, *, paced: bool = False) -> "Feed":
-        return follow(source, paced=paced, **vars(self))
+    def follow(self, source: str | Path) -> "Feed":
+        return follow(source, **vars(self))
 
 
 VIDEO_DEFAULTS = VideoOptions()

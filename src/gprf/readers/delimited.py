@@ -97,7 +97,7 @@ class Delimited:
 
     def _parse(self, schema: Kinds, start: int) -> pl.DataFrame:
         data = self.source.data
-        as_text = dict.fromkeys(schema, pl.String)
+        as_text: Kinds = dict.fromkeys(schema, pl.String)
         # The types hold for a clean file. Otherwise `cells` reads the text, and can say what is wrong.
         attempts = [(schema, '"'), (as_text, '"'), (as_text, None)]
         # polars panics at a lone quotation mark in a column of numbers.

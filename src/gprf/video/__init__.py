@@ -39,15 +39,15 @@ def track_video(video: Source | Iterable[Source], output: Source | None = None, 
     return read(video, output, filming, options)
 
 
-def follow(source: Source, *, paced: bool = False, **options: Any) -> "Feed":
+def follow(source: Source, **options: Any) -> "Feed":
     """Open a video file or a camera's URL, to go through its tracked boxes frame by frame.
 
-    `paced` plays a file no faster than it was filmed. The options are the fields of `Filming`.
+    The options are the fields of `Filming`.
     """
     require_extra()
     from gprf.video.feed import Feed
 
-    return Feed(source, Filming(**options), paced=paced)
+    return Feed(source, Filming(**options))
 
 
 def still(video: Source) -> bytes:

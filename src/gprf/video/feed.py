@@ -25,8 +25,8 @@ BACKLOG_FRAMES = 50
 class Feed:
     """Iterate once, for a time and the tracked boxes at each frame."""
 
-    def __init__(self, source: Source, filming: Filming, *, paced: bool = False) -> None:
-        self._filming, self._paced, self._stopped = filming, paced, threading.Event()
+    def __init__(self, source: Source, filming: Filming) -> None:
+        self._filming, self._stopped = filming, threading.Event()
         self._video = video = Video(source)
         try:
             self._tracker = Tracker(video, filming)
@@ -54,10 +54,8 @@ class Feed:
 
     def _from_file(self) -> Iterator[tuple[Frame, sv.Detections]]:
         with self._video as video:
-            start, began = video.created.timestamp() if video.created else 0.0, time.monotonic()
+            start = video.created.timestamp() if video.created else 0.0
             for frame, tracked in self._tracker.follow(video.frames(self._filming.stride)):
-                if self._paced:
-                    self._stopped.wait(began + frame.t - time.monotonic())
                 yield dataclasses.replace(frame, t=start + frame.t), tracked
             video.note_damage()
 

@@ -22,7 +22,7 @@ STANDING_SECONDS = 1.5
 BOX_MARGIN = 0.25
 """Boxes are matched as if larger by this share on each side, so that small, fast ones still overlap."""
 LEAST_TRAVEL = 0.04
-"""As a share of the picture's longer side."""
+"""As a share of the picture's longer side. Something that is itself so large need only be seen to move."""
 SURE = "sure"
 """In `Detections.data`: whether the track is known to be a road user by now."""
 
@@ -64,8 +64,12 @@ class _Course:
 
     @property
     def moves(self) -> bool:
+        return self.t - self.began >= 0.2 and self.travelled > 0.25 * self.girth
+
+    @property
+    def girth(self) -> float:
         left, top, right, bottom = self.box
-        return self.t - self.began >= 0.3 and self.travelled > 0.25 * min(right - left, bottom - top)
+        return min(right - left, bottom - top)
 
     @property
     def stands(self) -> bool:
@@ -155,8 +159,8 @@ class Tracker:
         self._courses = {track: course for track, course in self._courses.items() if track in alive}
 
     def _is_sure(self, course: _Course) -> bool:
-        far = course.travelled > LEAST_TRAVEL * self._size.max()
-        return self._detector.knows_road_users or (course.moves and far)
+        notable = max(course.travelled, course.girth) > LEAST_TRAVEL * self._size.max()
+        return self._detector.knows_road_users or (course.moves and notable)
 
     def _is_over(self, course: _Course, t: float) -> bool:
         if not self._is_sure(course) and t - course.t > 2 * PROBATION_SECONDS:
