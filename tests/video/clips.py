@@ -73,7 +73,10 @@ def camera(*connections, kind="video/mp2t", pause=0.0):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            if self.headers["Authorization"] != "Basic " + base64.b64encode(f"me:{PASSWORD}".encode()).decode():
+            if (
+                self.headers["Authorization"]
+                != "Basic " + base64.b64encode(f"me:{PASSWORD}".encode()).decode()
+            ):
                 self.send_response(401)
                 self.send_header("WWW-Authenticate", 'Basic realm="camera"')
                 self.end_headers()

@@ -1,7 +1,7 @@
 import pytest
+from video import clips
 
 import gprf
-from video import clips
 
 
 @pytest.fixture(scope="session")

@@ -13,11 +13,11 @@ import polars as pl
 import pytest
 import supervision as sv
 from polars.testing import assert_frame_equal
+from video import clips
 
 import gprf
 from gprf import InputError, progress
 from gprf.video import options, recording
-from video import clips
 
 
 def assert_follows_the_cars(tracks, slowed=1):
@@ -65,7 +65,9 @@ def test_the_start_comes_from_the_metadata_or_the_option(tmp_path, clip_tracks):
     first = timedelta(seconds=clip_tracks.t.min())
     local = gprf.track_video(dated, time_zone="Europe/Berlin").table["t"].min()
     assert (local, local.hour) == (datetime(2024, 5, 14, 5, tzinfo=UTC) + first, 7)
-    assert gprf.track_video(dated, start="2025-01-02 08:00").table["t"].min() == datetime(2025, 1, 2, 8) + first
+    assert (
+        gprf.track_video(dated, start="2025-01-02 08:00").table["t"].min() == datetime(2025, 1, 2, 8) + first
+    )
 
 
 def test_several_files_go_in_order_of_their_start_with_ids_of_their_own(tmp_path):
@@ -84,7 +86,9 @@ def test_every_output_reads_back(tmp_path, clip, clip_tracks, gprf_command, endi
     assert_frame_equal(read.table[columns], clip_tracks.table[columns], check_dtypes=False)
 
 
-def test_an_interrupted_run_keeps_its_tracks_and_the_earlier_result(tmp_path, clip, gprf_command, monkeypatch):
+def test_an_interrupted_run_keeps_its_tracks_and_the_earlier_result(
+    tmp_path, clip, gprf_command, monkeypatch
+):
     def interrupt(doing, done=None, total=None):
         if doing == "tracking the video" and done >= 3000:
             raise KeyboardInterrupt
@@ -167,14 +171,18 @@ def test_what_cannot_be_tracked_gets_a_message(tmp_path, clip, gprf_command, nam
         (["-o", "t.csv", "--annotate", "a.gif"], "ends in .mp4"),
     ],
 )
-def test_a_bad_option_is_refused_before_tracking(tmp_path, clip, gprf_command, monkeypatch, arguments, message):
+def test_a_bad_option_is_refused_before_tracking(
+    tmp_path, clip, gprf_command, monkeypatch, arguments, message
+):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delattr(recording, "Tracker")
     code, _, said = gprf_command("track", clip, *arguments)
     assert code == 2 and message in said
 
 
-@pytest.mark.parametrize(("absent", "detector", "extra"), [("av", "motion", "video"), ("torch", "a/b", "detect")])
+@pytest.mark.parametrize(
+    ("absent", "detector", "extra"), [("av", "motion", "video"), ("torch", "a/b", "detect")]
+)
 def test_a_missing_extra_gives_the_install_command(clip, monkeypatch, absent, detector, extra):
     monkeypatch.setattr(options, "find_spec", lambda module: None if module == absent else module)
     with pytest.raises(InputError, match=rf'pip install "\.\[{extra}\]"'):

@@ -5,12 +5,12 @@ import numpy as np
 import polars as pl
 import pytest
 import supervision as sv
+from video import clips
+from video.clips import BLUE, RED, WHITE, picture
 
 import gprf
 from gprf import video
 from gprf.tracks import BOX_COLUMNS
-from video import clips
-from video.clips import BLUE, RED, WHITE, picture
 
 
 def courses(tracks):
@@ -27,7 +27,9 @@ def assert_all_cross(tracks, count):
 
 def test_a_car_that_waits_for_most_of_the_video_stays_one_track(tmp_path):
     def draw(t):
-        return picture([(np.interp(t, [0, 3, 63, 66], [-30, 150, 150, 330]), 80, RED)], 1 + 0.2 * np.sin(t / 5))
+        return picture(
+            [(np.interp(t, [0, 3, 63, 66], [-30, 150, 150, 330]), 80, RED)], 1 + 0.2 * np.sin(t / 5)
+        )
 
     times = np.arange(0, 130, 0.2)
     assert_all_cross(gprf.track_video(clips.write(tmp_path / "wait.mp4", draw, times=times)), 1)
@@ -35,8 +37,12 @@ def test_a_car_that_waits_for_most_of_the_video_stays_one_track(tmp_path):
 
 def test_cars_that_touch_in_a_queue_keep_their_ids(tmp_path):
     def draw(t):
-        plans = [([k, 3 + k, 9 + k / 2, 13 + k / 2], [-30, 200 - 30 * k, 200 - 30 * k, 330]) for k in range(3)]
-        return picture((np.interp(t, *plan), 80, c) for plan, c in zip(plans, (RED, WHITE, BLUE), strict=True))
+        plans = [
+            ([k, 3 + k, 9 + k / 2, 13 + k / 2], [-30, 200 - 30 * k, 200 - 30 * k, 330]) for k in range(3)
+        ]
+        return picture(
+            (np.interp(t, *plan), 80, c) for plan, c in zip(plans, (RED, WHITE, BLUE), strict=True)
+        )
 
     assert_all_cross(gprf.track_video(clips.write(tmp_path / "queue.mp4", draw, 24)), 3)
 

@@ -13,7 +13,11 @@ GENERAL = dict(enumerate(["person", "car", "motorbike", "traffic light", *(f"thi
 def boxes_kept(*found):
     names, scores, boxes = zip(*found, strict=True)
     given = sv.Detections(
-        np.array(boxes, float), None, np.array(scores), np.arange(len(found)), data={"class_name": np.array(names)}
+        np.array(boxes, float),
+        None,
+        np.array(scores),
+        np.arange(len(found)),
+        data={"class_name": np.array(names)},
     )
     kept = one_box_each(given)
     return sorted(zip(kept.data["class_name"].tolist(), kept.xyxy.tolist(), strict=True))

@@ -10,21 +10,23 @@ from gprf.space import Floats, Ints
 PROFILE_POINTS = 12
 LEAST_GAP = 0.3
 """Bundles are at least this many steps apart."""
-import os
-
-P = lambda k, d: float(os.environ.get(k, d))
+VALLEY_DEPTH = 2.3
+"""In standard deviations of the counts."""
 
 
 def split(paths: Paths, members: Ints, least: int) -> list[Ints]:
     """Bundles of at least `least` paths each, found by cutting at valleys in the sideways offset."""
     if len(members) < max(2 * least, 3):
         return [members]
-    profiles = offset_profiles(paths.take(members))
+    own = paths.take(members)
+    profiles = offset_profiles(own)
     thirds = [part.mean(axis=1) for part in np.array_split(profiles, 3, axis=1)]
-    centred = profiles - profiles.mean(axis=0)
-    principal = centred @ np.linalg.svd(centred, full_matrices=False)[2][0] / np.sqrt(PROFILE_POINTS)
-    views = [profiles.mean(axis=1), *thirds, principal]
-    depth, side = max((_valley(view, least) for view in views), key=lambda found: found[0])
+    cuts = [_valley(view, least) for view in (profiles.mean(axis=1), *thirds, _principal(profiles))]
+    # Where paths begin and end may tell close lanes apart, but alone it would make routes of fragments.
+    depth, side = _valley(_principal(np.hstack([own.xy[own.offsets[:-1]], own.ends])), least)
+    if depth >= 1 and keep_apart(profiles[side].mean(axis=1), profiles[~side].mean(axis=1)):
+        cuts.append((depth, side))
+    depth, side = max(cuts, key=lambda found: found[0])
     if depth < 1:
         return [members]
     return split(paths, members[side], least) + split(paths, members[~side], least)
@@ -52,11 +54,7 @@ def _valley(values: Floats, least: int) -> tuple[float, np.ndarray]:
     sums, squares = np.cumsum(ordered), np.cumsum(ordered**2)
     low, high = sums[:-1] / sizes, (sums[-1] - sums[:-1]) / (count - sizes)
     within = (squares[-1] - sizes * low**2 - (count - sizes) * high**2) / (count - 2)
-    strength = (
-        np.diff(ordered)
-        / np.sqrt(np.maximum(within, 0) + (LEAST_GAP / 4) ** 2)
-        / (P("G0", 1.0) + P("G1", 12) / count)
-    )
+    strength = np.diff(ordered) / np.sqrt(np.maximum(within, 0) + (LEAST_GAP / 4) ** 2) / (1 + 12 / count)
     strength[(np.minimum(sizes, count - sizes) < least) | (high - low < LEAST_GAP)] = 0
     if strength.max() > best:
         best, cut = strength.max(), ordered[strength.argmax() : strength.argmax() + 2].mean()
@@ -69,9 +67,21 @@ def _valley(values: Floats, least: int) -> tuple[float, np.ndarray]:
         places = np.arange(middle[0] - width, middle[1] + width, width / 4)
         held = np.searchsorted(ordered, places + width / 2) - np.searchsorted(ordered, places - width / 2)
         walls = np.minimum(np.maximum.accumulate(held), np.maximum.accumulate(held[::-1])[::-1])
-        strength = (walls - held) / np.sqrt(walls + held + 1) / P("V", 2.6)
-        strength[walls < least] = 0
+        strength = (walls - held) / np.sqrt(walls + held + 1) / VALLEY_DEPTH
+        strength[(walls < least) | (held > 0.7 * walls)] = 0
         if strength.max() > best:
             best, cut = strength.max(), np.median(places[strength == strength.max()])
     side = values < cut
     return (best if least <= side.sum() <= count - least else 0.0), side
+
+
+def keep_apart(first: Floats, second: Floats) -> bool:
+    """Whether two sets of offsets differ by more than they scatter."""
+    within = np.concatenate([first - np.median(first), second - np.median(second)])
+    return bool(abs(np.median(first) - np.median(second)) > max(LEAST_GAP, 2 * within.std()))
+
+
+def _principal(rows: Floats) -> Floats:
+    """Each row's place along the direction in which the rows differ most, on the scale of one column."""
+    centred = rows - rows.mean(axis=0)
+    return centred @ np.linalg.svd(centred, full_matrices=False)[2][0] / np.sqrt(rows.shape[1])

@@ -6,18 +6,18 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from gprf.flow import lines
-from gprf.flow.bundles import P, split
+from gprf.flow.bundles import keep_apart, offset_profiles, split
 from gprf.flow.centre import sketch
 from gprf.flow.paths import Paths
 from gprf.space import Floats, Ints
 
 SHAPE_POINTS = 16
-GROUP_RADIUS = P("GR", 2.0)
+GROUP_RADIUS = 3.0
 """Paths are first grouped while their root mean square distance, in steps, is below this."""
-CORRIDOR_WIDTH = P("CW", 2.5)
-END_SLACK = P("ES", 3.0)
+CORRIDOR_WIDTH = 3.5
+END_SLACK = 3.0
 LEAST_LENGTH = 5.0
-LEAST_TRACKS, LEAST_SHARE = 3, 0.001
+LEAST_TRACKS, LEAST_SHARE = 3, 0.0002
 MINOR_SHARE = 0.1
 """A bundle with less of its corridor's traffic, such as those that change lane, joins a neighbour's route."""
 
@@ -48,7 +48,7 @@ def discover(paths: Paths, kinds: Ints, weights: Floats) -> list[list[Ints]]:
 def bundles_of_label(paths: Paths, members: Ints) -> list[Ints]:
     """A label may cover several ways, and each of them several lanes."""
     corridors = _corridors(paths, members, 1, labelled=True)
-    return [bundle for corridor in corridors for bundle in split(paths, corridor, 1 + len(corridor) // 25)]
+    return [bundle for corridor in corridors for bundle in split(paths, corridor, 2 + len(corridor) // 25)]
 
 
 def _corridors(paths: Paths, members: Ints, least: int, labelled: bool = False) -> list[Ints]:
@@ -107,11 +107,17 @@ def _is_destination(
 
 
 def _gather(paths: Paths, bundles: list[Ints]) -> list[list[Ints]]:
+    """A corridor's routes. Bundles that part only on the way, or have little of its traffic, share one."""
+    if len(bundles) == 1:
+        return [bundles]
     bundles = sorted(bundles, key=len, reverse=True)
-    total = sum(len(bundle) for bundle in bundles)
-    major = max(1, sum(len(bundle) >= MINOR_SHARE * total for bundle in bundles))
-    routes = [[bundle] for bundle in bundles[:major]]
-    shapes = np.array([paths.take(bundle).shapes(SHAPE_POINTS).mean(axis=0) for bundle in bundles])
-    for bundle, shape in zip(bundles[major:], shapes[major:], strict=True):
-        routes[int(np.linalg.norm(shapes[:major] - shape, axis=(1, 2)).argmin())].append(bundle)
-    return routes
+    sizes = np.array([len(bundle) for bundle in bundles])
+    profiles = np.split(offset_profiles(paths.take(np.concatenate(bundles))), np.cumsum(sizes)[:-1])
+    middles = np.array([np.median(own, axis=0) for own in profiles])
+    routes = {0: [bundles[0]]}
+    for k in range(1, len(bundles)):
+        near = min(routes, key=lambda head: np.linalg.norm(middles[head] - middles[k]))
+        distinct = any(keep_apart(profiles[near][:, end], profiles[k][:, end]) for end in (0, -1))
+        head = k if distinct and sizes[k] >= MINOR_SHARE * sizes.sum() else near
+        routes.setdefault(head, []).append(bundles[k])
+    return list(routes.values())

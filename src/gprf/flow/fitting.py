@@ -10,7 +10,7 @@ from gprf.flow import records as r
 from gprf.flow.centre import SPACING, Centre
 from gprf.flow.field import Field, offset_peak, peak
 from gprf.flow.paths import Paths
-from gprf.flow.step import LONGEST_CHORD
+from gprf.flow.step import LONGEST_CHORD, lateness_bin
 from gprf.space import Floats, Ints
 
 PRIOR_TRACKS = 3.0
@@ -33,6 +33,7 @@ class Alignment:
     """The angle between a sample's heading and the line's."""
     weight: Floats
     end_station: Ints
+    progress: Floats
 
     @classmethod
     def of(cls, paths: Paths, centre: Centre) -> "Alignment":
@@ -44,7 +45,12 @@ class Alignment:
             for s in (progress, progress - paths.chord / 2, ended)
         )
         veer = np.hypot(*(paths.heading - lines.tangents(line)[midway]).T)
-        return cls(paths, line, station, offset, veer, np.minimum(paths.chord, LONGEST_CHORD), end_station)
+        weight = np.minimum(paths.chord, LONGEST_CHORD)
+        return cls(paths, line, station, offset, veer, weight, end_station, progress)
+
+    @property
+    def starts(self) -> Floats:
+        return self.progress[self.paths.offsets[:-1]]
 
     def total(self, values: Floats, width: float) -> Floats:
         """The weighted sum of `values` near each station. With ones, that is about the number of tracks."""
@@ -58,6 +64,7 @@ def fit_field(bundles: Sequence[Alignment], kinds: Sequence[int]) -> Field:
     paces = [_pace_counts(bundle) for bundle in bundles]
     usual_pace = sum(counts.sum(axis=0) for counts in paces) + 1e-9
     usual_pace = 0.97 * usual_pace / usual_pace.sum() + 0.03 / r.PACE_BINS
+    start_spread = _usual([(b.starts - np.median(b.starts), len(b.paths)) for b in bundles], 0.1, unseen=1.0)
     lanes = []
     for bundle, kind, counts in zip(bundles, kinds, paces, strict=True):
         lane = np.zeros(len(bundle.line), r.STATION_RECORD)
@@ -72,6 +79,8 @@ def fit_field(bundles: Sequence[Alignment], kinds: Sequence[int]) -> Field:
         lane["end"] = _end_density(bundle.end_station, len(lane))
         _fill_speeds(lane, counts, usual_pace)
         lane["patience"] = _patience(bundle)
+        _fill_schedule(lane, bundle)
+        lane["usual_start"], lane["start_spread"] = _middle_and_spread(bundle.starts, start_spread)
         lanes.append(lane)
     return Field.join(lanes, spread)
 
@@ -111,6 +120,17 @@ def _deviation(bundle: Alignment, residual: Floats, usual: float) -> Floats:
     return np.sqrt(variance * (1 + 1 / np.maximum(tracks, 1)))  # the line itself is only an estimate
 
 
+def _middle_and_spread(values: Floats, usual: float) -> tuple[float, float]:
+    """Of a t distribution, likewise."""
+    middle, variance = float(np.median(values)), usual**2
+    for _ in range(5):
+        trust = 5 / (4 + (values - middle) ** 2 / variance)
+        middle = np.average(values, weights=trust)
+        squares = trust @ (values - middle) ** 2 + PRIOR_TRACKS * usual**2
+        variance = squares / (len(values) - 1 + PRIOR_TRACKS)
+    return middle, max(np.sqrt(variance * (1 + 1 / len(values))), 0.1)
+
+
 def _end_density(stations: Ints, count: int) -> Floats:
     """Log density of a track's end along the lane, above that of a fragment, which may end anywhere."""
     ends = np.bincount(stations, minlength=count) / len(stations)
@@ -120,15 +140,18 @@ def _end_density(stations: Ints, count: int) -> Floats:
 
 
 def _pace_counts(bundle: Alignment, blur: float = 1.0) -> Floats:
-    """(stations, bins): how many tracks pass each station at each speed, smoothed both ways."""
+    """(stations, bins): how many tracks pass each station at each speed."""
     speed = bundle.paths.chord / np.maximum(bundle.paths.duration, 1e-9)
     bins = np.minimum(np.sqrt(speed / r.TOP_PACE) * r.PACE_BINS, r.PACE_BINS - 1).astype(np.int64)
+    return _smooth_counts(bundle, bins, r.PACE_BINS, along=1.2, blur=1.6 * blur)
+
+
+def _smooth_counts(bundle: Alignment, bins: Ints, size: int, along: float, blur: float) -> Floats:
+    """(stations, size): tracks by station and bin. The blur across bins narrows as tracks are added."""
     count = len(bundle.line)
-    counts = np.bincount(bundle.station * r.PACE_BINS + bins, bundle.weight, count * r.PACE_BINS)
-    width = blur * 1.6 * len(bundle.paths) ** -0.2
-    return (
-        _smoother(count, 1.2 / SPACING) @ counts.reshape(count, -1) @ _smoother(r.PACE_BINS, width) / SPACING
-    )
+    counts = np.bincount(bundle.station * size + bins, bundle.weight, count * size).reshape(count, size)
+    across = _smoother(size, blur * len(bundle.paths) ** -0.2)
+    return _smoother(count, along / SPACING) @ counts @ across / SPACING
 
 
 def _fill_speeds(lane: np.ndarray, counts: Floats, usual: Floats) -> None:
@@ -153,3 +176,27 @@ def _patience(bundle: Alignment) -> Floats:
     padded = np.pad(waits, ((0, 0), (after, before)))
     nearby = np.lib.stride_tricks.sliding_window_view(padded, after + before + 1, axis=1).max(axis=2)
     return np.sort(nearby, axis=0)[-min(tracks, 2 + int(0.04 * tracks))]
+
+
+def _fill_schedule(lane: np.ndarray, bundle: Alignment) -> None:
+    """When tracks usually reach each station, and how their own times scatter about that."""
+    paths, count, first = bundle.paths, len(lane), bundle.paths.offsets[:-1]
+    places = np.arange(count) * SPACING
+    taken = np.cumsum(paths.duration)
+    taken -= taken[first][paths.owner]
+    times = [
+        np.interp(places, np.maximum.accumulate(progress), own, np.nan, np.nan)
+        for progress, own in zip(
+            np.split(bundle.progress, first[1:]), np.split(taken, first[1:]), strict=True
+        )
+    ]
+    logs = np.log(np.diff(times, axis=1) + 1e-3)
+    known = np.isfinite(logs).sum(axis=0)
+    anywhere = np.nansum(logs) / max(known.sum(), 1)
+    lane["due"][1:] = np.cumsum(np.exp((np.nansum(logs, axis=0) + 0.01 * anywhere) / (known + 0.01)))
+
+    due = np.interp(bundle.progress, places, lane["due"])
+    bins = lateness_bin(taken, due - due[first][paths.owner])
+    counts = _smooth_counts(bundle, bins, r.LATENESS_BINS, along=1.5, blur=3.0)
+    counts += 1 / r.LATENESS_BINS + 0.5 * (counts.sum(axis=0) + 1e-9) / (counts.sum() + 1e-9)
+    lane["lateness"] = np.log1p(1000 * counts / counts.sum(axis=1, keepdims=True))

@@ -43,7 +43,7 @@ class Follower:
         self.limits = np.full((len(KINDS), r.ALERTS), np.inf) if limits is None else limits
         self.forbidden = np.zeros(len(field), bool) if forbidden is None else forbidden
         self.tracks = np.zeros(slots, r.TRACK_RECORD)
-        self.evidence = np.zeros((slots, r.EVIDENCE, len(field)), np.float32)
+        self.evidence = np.zeros((slots, r.DUE + 1, len(field)), np.float32)
 
     def clear(self, slots: Ints) -> None:
         self.tracks[slots], self.evidence[slots] = 0, 0.0

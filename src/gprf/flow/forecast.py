@@ -6,18 +6,17 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from gprf.flow import memory
-from gprf.flow.bundles import P
 from gprf.flow.centre import SPACING
 from gprf.flow.model import FlowModel
 from gprf.space import Floats, Ints
 
-ANALOGUES = int(P("K", 40))
+ANALOGUES = 40
 LANES = 5
 """The likeliest lanes that are followed ahead."""
 LEAST_PROBABILITY = 0.01
-OTHER_ROUTE = P("OR", 0.3)
+OTHER_ROUTE = 0.3
 """The weight of a like moment on another route, against one on the route that is being followed."""
-OFFSET_MEMORY = P("OM", 30.0)
+OFFSET_MEMORY = 30.0
 """The distance over which a track keeps its place within the lane."""
 
 
@@ -67,12 +66,14 @@ class Forecaster:
             motion[:, memory.ACCELERATION],
             waited,
         )
-        rows, weights = self._analogues(_likeness(*state), routes)
+        rows, weights, votes = self._analogues(_likeness(*state), routes)
+        chances *= votes + 0.1
+        chances /= chances.sum(axis=1, keepdims=True)
         parts = []
         for number, horizon in enumerate(horizons):
-            distances = self._distances(rows, speed, motion[:, memory.ACCELERATION], horizon)
+            distances = self._distances(rows, weights, speed, motion[:, memory.ACCELERATION], horizon)
             share, distance, deviation = _modes(distances, weights, horizon)
-            xy, covariance = self._place(station, motion[:, :2], distance, deviation)
+            xy, covariance = self._place(station, motion[:, :2], distance, deviation, horizon)
             share[free] = [1.0, 0.0]
             xy[free] = (motion[free, :2] + horizon * motion[free][:, [memory.VX, memory.VY]])[:, None, None]
             drift = model.scale.noise + 0.02 * horizon + 0.2 * horizon * speed[free]
@@ -82,20 +83,23 @@ class Forecaster:
         order = np.lexsort((-columns[3], columns[1], columns[0]))
         return Futures(*(column[order] for column in columns))
 
-    def _analogues(self, likeness: Floats, routes: Ints) -> tuple[Ints, Floats]:
-        """(tracks, analogues) rows of the memory, and (tracks, lanes, analogues) weights."""
+    def _analogues(self, likeness: Floats, routes: Ints) -> tuple[Ints, Floats, Floats]:
+        """Rows of the memory, their (tracks, lanes, analogues) weights, and the share on each lane's route."""
         moments = self.model.memory
         count = min(ANALOGUES, len(moments))
         apart, rows = self._tree.query(likeness, range(1, count + 1))
-        weights = np.exp(-P("KW", 1.0) * (apart / (apart[:, -1:] + 1e-9)) ** 2)
+        weights = np.exp(-2 * (apart / (apart[:, -1:] + 1e-9)) ** 2)
         # One track that stood here for long gives many moments, but is one witness.
         last = moments["last"][rows]
-        weights /= (last[:, :, None] == last[:, None, :]).sum(axis=2) ** P("WI", 0.5)
+        weights /= (last[:, :, None] == last[:, None, :]).sum(axis=2) ** 0.25
         same = self.model.lane_routes[moments["lane"][rows]][:, None, :] == routes[:, :, None]
+        votes = (weights[:, None, :] * same).sum(axis=2) / weights.sum(axis=1)[:, None]
         weights = weights[:, None, :] * np.where(same, 1.0, OTHER_ROUTE)
-        return rows, weights / weights.sum(axis=2, keepdims=True)
+        return rows, weights / weights.sum(axis=2, keepdims=True), votes
 
-    def _distances(self, rows: Ints, speed: Floats, acceleration: Floats, horizon: float) -> Floats:
+    def _distances(
+        self, rows: Ints, weights: Floats, speed: Floats, acceleration: Floats, horizon: float
+    ) -> Floats:
         """How far each analogue went, corrected for how its speed and acceleration differed."""
         moments = self.model.memory
         like, later = moments[rows], rows + horizon
@@ -105,11 +109,13 @@ class Forecaster:
         rate = np.where(after > before, distance[after] - distance[before], moments["speed"][before])
         went = distance[before] + rate * (later - before) - like["distance"]
         own = _coasting(speed, acceleration, horizon)[:, None]
-        return np.maximum(
-            went + P("BE", 0.8) * (own - _coasting(like["speed"], like["acceleration"], horizon)), 0.0
-        )
+        theirs = _coasting(like["speed"], like["acceleration"], horizon)
+        faster = (speed[:, None] - like["speed"]) * horizon
+        return _adjusted(went, np.stack([faster, own - theirs - faster], axis=-1), weights[:, 0], horizon)
 
-    def _place(self, station: Ints, xy: Floats, distance: Floats, deviation: Floats) -> tuple[Floats, Floats]:
+    def _place(
+        self, station: Ints, xy: Floats, distance: Floats, deviation: Floats, horizon: float
+    ) -> tuple[Floats, Floats]:
         """Positions (tracks, lanes, modes, 2) and their covariances, `distance` further along each lane."""
         stations = self.model.field.stations
         here = stations[["x", "y", "ux", "uy", "spread", "first", "last"]][station]
@@ -135,9 +141,10 @@ class Forecaster:
         )
         bend = np.hypot(stations["ux"][on] - stations["ux"][back], stations["uy"][on] - stations["uy"][back])
         sideways = (
-            P("LS", 2.0) * stations["spread"][reached] ** 2 * (1 - kept**2)
+            3 * stations["spread"][reached] ** 2 * (1 - kept**2)
             + (0.4 * bend * deviation) ** 2
             + (0.05 * deviation) ** 2
+            + 0.012**2 * horizon
         )
         covariance = _outer(tangent) * (deviation**2 + noise)[..., None, None]
         return position, covariance + _outer(normal) * (sideways + noise)[..., None, None]
@@ -147,23 +154,26 @@ def _likeness(
     x: Floats, y: Floats, ux: Floats, uy: Floats, speed: Floats, change: Floats, waited: Floats
 ) -> Floats:
     """Coordinates in which like moments are near each other."""
-    a, b = P("LP", 2.0), P("LH", 3)
-    return np.column_stack(
-        [
-            x / a,
-            y / a,
-            b * ux,
-            b * uy,
-            P("LV", 8) * np.sqrt(speed + 0.02),
-            P("LA", 40) * change,
-            P("LW", 0.3) * np.sqrt(waited),
-        ]
-    )
+    pace = 8 * np.sqrt(speed + 0.02)
+    return np.column_stack([x / 3, y / 3, 3 * ux, 3 * uy, pace, 40 * change, 0.2 * np.sqrt(waited)])
+
+
+def _adjusted(went: Floats, differences: Floats, weights: Floats, horizon: float) -> Floats:
+    """What each analogue would have done without its `differences`, by a robust local ridge regression."""
+    design = np.concatenate([np.ones_like(went)[..., None], differences], axis=-1)
+    target = went + differences @ [0.8, 0.4]
+    ridge, trust = np.diag([1e-6, 0.15, 0.05]) * (horizon / 8) ** 2 + 1e-12 * np.eye(3), weights
+    for _ in range(2):
+        weighted = (design * trust[..., None]).transpose(0, 2, 1)
+        slopes = np.linalg.solve(weighted @ design + ridge, weighted @ target[..., None])
+        misses = target - (design @ slopes)[..., 0]
+        trust = weights / (1 + (misses / (0.05 * horizon + 1e-6)) ** 2)
+    return np.maximum(target - (differences @ slopes[:, 1:])[..., 0], 0.0)
 
 
 def _coasting(speed: Floats, acceleration: Floats, horizon: float) -> Floats:
     """The distance covered if the acceleration fades within a few beats, and nothing reverses."""
-    fade = P("FA", 8.0)
+    fade = 8.0
     gain = acceleration * fade * (horizon - fade * (1 - np.exp(-horizon / fade)))
     braking = np.where(acceleration < 0, speed**2 / np.maximum(-2 * acceleration, 1e-9), 0.0)
     return np.maximum(speed * horizon + gain, np.minimum(braking, speed * horizon / 2))
@@ -181,14 +191,14 @@ def _modes(distances: Floats, weights: Floats, horizon: float) -> tuple[Floats, 
     mean = sums[..., -1:]
     between = (sums - below * mean) ** 2 / np.maximum(below * (1 - below), 1e-9) * (below < 1 - 1e-9)
     variance = (weights * (values - mean) ** 2).sum(axis=2)
-    apart = (between.max(axis=2) > P("BM", 0.8) * variance) & (between.max(axis=2) > 0.05)
+    apart = (between.max(axis=2) > 0.8 * variance) & (between.max(axis=2) > 0.05)
     low = (np.arange(values.shape[2]) <= between.argmax(axis=2)[..., None]) | ~apart[..., None]
     parts = np.stack([weights * low, weights * ~low], axis=2)
     share, values = parts.sum(axis=3), values[:, :, None, :]
     middle = np.argmax(np.cumsum(parts, axis=3) >= share[..., None] / 2, axis=3)[..., None]
     median = np.take_along_axis(np.broadcast_to(values, parts.shape), middle, axis=3)
-    spread = (parts * (values - median) ** 2).sum(axis=3) / np.maximum(share, 1e-12)
-    return share, median[..., 0], np.sqrt(P("AS", 1.0) * spread + (P("AF", 0.03) * median[..., 0]) ** 2)
+    spread = (parts * (values - median) ** 2).sum(axis=3) / np.maximum(share, 1e-12) + (0.008 * horizon) ** 2
+    return share, median[..., 0], np.sqrt(1.2 * spread + (0.05 * median[..., 0]) ** 2)
 
 
 def _merged(
@@ -215,7 +225,7 @@ def _merged(
             covariance[:, k + 1 :] + covariance[:, k, None] + 0.01 * np.eye(2),
         )
         (dx, dy), a, b, c = np.moveaxis(apart, -1, 0), both[..., 0, 0], both[..., 0, 1], both[..., 1, 1]
-        same = c * dx**2 - 2 * b * dx * dy + a * dy**2 < 2.0 * (a * c - b * b)
+        same = c * dx**2 - 2 * b * dx * dy + a * dy**2 < 1.5 * (a * c - b * b)
         same &= (head[:, k + 1 :] == np.arange(k + 1, width)) & (head[:, k, None] == k)
         head[:, k + 1 :][same] = k
     members = (head[:, None, :] == np.arange(width)[:, None]) * chances[:, None, :]

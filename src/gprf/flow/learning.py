@@ -28,6 +28,10 @@ CUTS = (0.15, 0.3, 0.45, 0.6, 0.75, 0.9)
 MOST_CASES = 1_500_000
 """Tracks times lanes, for fitting the weights."""
 MOST_LABELS = 500
+RARE_SHARE = 0.005
+"""A bundle with less of its kind's traffic is checked against the others before it becomes a route."""
+HABIT = 10
+"""Once so many have turned back or left the road at one place, that is a route."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,9 @@ def learn_parts(tracks: Tracks, labels: pl.Series | None) -> dict[str, Any]:
     scale, kinds = Scale.of(tracks), kinds_of_tracks(tracks)
     paths = Paths.of(tracks, scale)
     if codes is None:
-        names, routes = _discover(paths, kinds, weights)
+        routes = discovery.discover(paths, kinds, weights)
+        routes = _without_incidents(routes, tracks, scale, paths, kinds, weights)
+        names = _names(routes, kinds)
     else:
         routes = [
             discovery.bundles_of_label(paths, np.flatnonzero(codes[chosen] == k)) for k in range(len(names))
@@ -99,10 +105,34 @@ def _encode(labels: pl.Series) -> tuple[tuple[str, ...], Ints]:
     return tuple(names), labels.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
 
 
-def _discover(paths: Paths, kinds: Ints, weights: Floats) -> tuple[tuple[str, ...], list[list[Ints]]]:
-    routes = discovery.discover(paths, kinds, weights)
+def _without_incidents(
+    routes: list[list[Ints]], tracks: Tracks, scale: Scale, paths: Paths, kinds: Ints, weights: Floats
+) -> list[list[Ints]]:
+    """A few drivers who do the same wrong thing make a bundle too. It must not teach that this is normal."""
+    totals, rare, common = np.bincount(kinds, weights), [], []
+    for members in (members for route in routes for members in route):
+        (rare if weights[members].sum() < RARE_SHARE * totals[kinds[members[0]]] else common).append(members)
+    if not (rare and common):
+        return routes
+    aligned = [Alignment.of(own, fit_centre(own)) for own in map(paths.take, common)]
+    field = fit_field(aligned, [_usual_kind(kinds[members]) for members in common])
+    points, odd = Points.of(tracks, scale), set()
+    for members in rare:
+        follower = Follower(field, len(members))
+        follower.advance(
+            np.arange(len(members)), tracks.offsets[members], tracks.offsets[members + 1], points
+        )
+        peak, last = (np.median(follower.tracks[moment], axis=0) for moment in ("peak", "now"))
+        habit = weights[members].sum() >= HABIT
+        if peak[r.WRONG_WAY] > 5 or (not habit and (peak[r.U_TURN] > 2 or last[r.OFF_ROUTE] > 1)):
+            odd.add(members[0])
+    routes = [[members for members in route if members[0] not in odd] for route in routes]
+    return [route for route in routes if route]
+
+
+def _names(routes: list[list[Ints]], kinds: Ints) -> tuple[str, ...]:
     usual = [_usual_kind(kinds[route[0]]) for route in routes]
-    return tuple(f"{KIND_NAMES.get(kind, 'route')} {k + 1}" for k, kind in enumerate(usual)), routes
+    return tuple(f"{KIND_NAMES.get(kind, 'route')} {k + 1}" for k, kind in enumerate(usual))
 
 
 def _usual_kind(kinds: Ints) -> int:

@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from gprf.flow.bundles import P
 from gprf.flow.lines import thin, unit
 from gprf.flow.scale import Scale
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
 
 MOST_MOMENTS = 60_000
-RECENT = P("RC", 4.0)
+RECENT = 4.0
 """Velocity and acceleration come from this many beats, or from the last five points if that is longer."""
 
 X, Y, VX, VY, ACCELERATION, MOTION = range(6)

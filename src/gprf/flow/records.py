@@ -19,10 +19,13 @@ TOP_PACE = 4.0
 OFFSET, NEARNESS, HEADING, PACE, STATION, SIDEWAYS, VEER, AGREES = range(8)
 CHANNELS, SIGHTING = 4, 8
 
-# Evidence per lane: each channel summed, faded and at the latest point; then the track's two ends.
+# Evidence per lane: each channel summed, faded and at the latest point; then the track's ends and timing.
 SUMMED, FADED, LATEST = 0, CHANNELS, 2 * CHANNELS
-START_OFFSET, START_PLACE, END_PLACE = range(3 * CHANNELS, 3 * CHANNELS + 3)
-EVIDENCE = END_PLACE + 1
+START_OFFSET, START_PLACE, END_PLACE, SCHEDULE, START_PROGRESS = range(3 * CHANNELS, 3 * CHANNELS + 5)
+EVIDENCE = START_PROGRESS + 1
+DUE = EVIDENCE
+"""One more row, which is no evidence: the lane's usual time at the place where the track began."""
+LATENESS_BINS = 32
 
 # The ways in which a track can be odd. The first seven raise alerts.
 MEASURES = (
@@ -38,6 +41,8 @@ MEASURES = (
 )
 U_TURN, WRONG_WAY, WEAVING, OFF_ROUTE, SPEEDING, STOPPED, FORBIDDEN, DOUBLING_BACK, MISFIT = range(9)
 ALERTS, ODDITIES = 7, 9
+BRISK = 0.3
+"""Speeding is the log of speed over the faster traffic's, plus this, so that it shows how speeds vary."""
 
 STATION_RECORD = np.dtype(
     [
@@ -51,6 +56,9 @@ STATION_RECORD = np.dtype(
         ("end", "f8"),
         ("top_speed", "f8"),
         ("patience", "f8"),  # the longest ordinary wait
+        ("due", "f8"),  # the usual time from the lane's start to here
+        *((name, "f8") for name in ("usual_start", "start_spread")),  # progress at a track's first point
+        ("lateness", "f4", LATENESS_BINS),  # log density of the time taken so far, over the usual
         ("pace", "f4", PACE_BINS),  # log density of each speed
         ("slower", "f4", PACE_BINS),  # log probability of that speed or less
     ],
@@ -77,8 +85,9 @@ TRACK_RECORD = np.dtype(
         *((name, "f8") for name in ("sure_x", "sure_y")),  # the newest confirmed point
         *((name, "f8") for name in ("anchor_t", "anchor_x", "anchor_y")),  # the newest sample
         *((name, "f8") for name in ("ux", "uy", "chord", "speed")),  # the way to it from the one before
+        ("began", "f8"),
         ("travelled", "f8"),
-        ("advance", "f8"),  # the furthest that it has got past the anchor
+        *((name, "f8") for name in ("advance", "furthest")),  # past the anchor, and from it in any direction
         *((name, "f8") for name in ("course_x", "course_y")),  # its heading when last on its own lane
         ("on_course", "f8"),  # how far it has kept to that lane
         ("swings", "f8", 3),  # its latest sideways moves, newest first

@@ -11,8 +11,8 @@ from gprf.space import Floats
 from gprf.tracks import Tracks
 
 STEPS_PER_TRACK = 32
-NOISE_PER_STEP = 0.25
-"""A step is at least four deviations of the position noise, so that jitter is not taken for travel."""
+NOISE_PER_STEP = 0.33
+"""A step is at least three deviations of the position noise, so that jitter is not taken for travel."""
 
 
 @dataclass(frozen=True)

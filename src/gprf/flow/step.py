@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import njit, vectorize
 
 from gprf.flow import records as r
 from gprf.kinds import UNKNOWN
@@ -44,6 +44,21 @@ def _student(peak: float, squared: float) -> float:
 @helper
 def _pace_bin(speed: float) -> int:
     return int(min(math.sqrt(speed / r.TOP_PACE) * r.PACE_BINS, r.PACE_BINS - 1))
+
+
+@helper
+def _due(stations: Any, k: int, x: float, y: float) -> float:
+    here = stations[k]
+    before = min(k, here.last - 1)
+    ahead = (x - here.x) * here.ux + (y - here.y) * here.uy
+    return here.due + ahead * r.STATIONS_PER_STEP * (stations[before + 1].due - stations[before].due)
+
+
+@vectorize(cache=True)
+def lateness_bin(taken: float, usual: float) -> int:
+    """Bins are narrow near the usual time, and wider far from it."""
+    late = math.log((taken + 1.0) / (max(usual, 0.0) + 1.0))
+    return int(min(max(r.LATENESS_BINS / 2 + 3.5 * math.asinh(late / 0.08), 0.0), r.LATENESS_BINS - 1.0))
 
 
 @helper
@@ -102,8 +117,24 @@ def _look(
             seen[r.SIDEWAYS, lane] = sideways
             seen[r.VEER, lane] = uy * midway.ux - ux * midway.uy
             seen[r.AGREES, lane] = agrees
-    opposed = with_flow - against_flow if against_flow < 4.0 else 0.0
+    opposed = with_flow - against_flow if against_flow < 4.0 < with_flow else 0.0
     return max(gap, 0.0), opposed, top_speed, patience
+
+
+@helper
+def _weigh_start(stations: Any, seen: Any, evidence: Any, x: float, y: float) -> None:
+    for lane in range(seen.shape[1]):
+        k = int(seen[r.STATION, lane]) - 1
+        if k >= 0:
+            here = stations[k]
+            progress = (
+                (k - here.first) / r.STATIONS_PER_STEP + (x - here.x) * here.ux + (y - here.y) * here.uy
+            )
+            deviations = (progress - here.usual_start) / here.start_spread
+            evidence[r.START_OFFSET, lane] = seen[r.OFFSET, lane]
+            evidence[r.START_PLACE, lane] = here.start
+            evidence[r.START_PROGRESS, lane] = _student(5.0 - math.log(here.start_spread), deviations**2)
+            evidence[r.DUE, lane] = _due(stations, k, x, y)
 
 
 @helper
@@ -155,7 +186,7 @@ def _start_afresh(track: Any, evidence: Any) -> None:
     track.anchor_t, track.anchor_x, track.anchor_y = track.t, track.x, track.y
     track.samples, track.raised, track.stop_checks = 0, 0, 0
     track.travelled, track.on_course, track.stop, track.excess_speed = 0.0, 0.0, 0.0, 0.0
-    track.ux, track.uy, track.advance = 0.0, 0.0, 0.0
+    track.ux, track.uy, track.advance, track.furthest = 0.0, 0.0, 0.0, 0.0
 
 
 @helper
@@ -187,7 +218,7 @@ def _sample(
     now[r.WEAVING] = _swing(track, seen[r.VEER, leader] * weight, weight)
     now[r.OFF_ROUTE] += min(0.5 * weight, 0.75) * (gap - now[r.OFF_ROUTE])
     # One jump of the tracker is fast too, so the lesser of two samples counts.
-    excess = math.log(speed / top_speed) if top_speed > 0 else 0.0
+    excess = r.BRISK + math.log(speed / top_speed) if top_speed > 0 else 0.0
     now[r.SPEEDING] += 0.5 * (max(0.0, min(excess, track.excess_speed)) - now[r.SPEEDING])
     committed = on_lane and forbidden[leader] and (forbidden[allowed] or seen[r.AGREES, allowed] == 0)
     now[r.FORBIDDEN] = now[r.FORBIDDEN] + weight if committed else 0.0
@@ -196,7 +227,8 @@ def _sample(
     track.samples += 1
     track.anchor_t, track.anchor_x, track.anchor_y = track.t, track.x, track.y
     track.ux, track.uy, track.chord, track.speed = ux, uy, chord, speed
-    track.advance, track.patience, track.excess_speed, track.stop_checks = 0.0, patience, excess, 0
+    track.patience, track.excess_speed, track.stop_checks = patience, excess, 0
+    track.advance, track.furthest = 0.0, 0.0
     now[r.STOPPED] = 0.0
 
 
@@ -222,9 +254,10 @@ def _alert(track: Any, limits: Any) -> int:
 def _linger(track: Any, limits: Any) -> int:
     """The held point is still within a step of the anchor. Gives `STOPPED` when a check is due, or -1."""
     ahead = (track.x - track.anchor_x) * track.ux + (track.y - track.anchor_y) * track.uy
-    track.advance = max(track.advance, ahead)
-    track.now[r.DOUBLING_BACK] = track.advance - ahead
-    track.peak[r.DOUBLING_BACK] = max(track.peak[r.DOUBLING_BACK], track.advance - ahead)
+    away = math.sqrt((track.x - track.anchor_x) ** 2 + (track.y - track.anchor_y) ** 2)
+    track.advance, track.furthest = max(track.advance, ahead), max(track.furthest, away)
+    track.now[r.DOUBLING_BACK] = max(track.advance - ahead, track.furthest - away)
+    track.peak[r.DOUBLING_BACK] = max(track.peak[r.DOUBLING_BACK], track.now[r.DOUBLING_BACK])
     if track.samples == 0 or track.patience < 0:  # parked all along, or not on a lane
         return -1
     waited = track.t - track.anchor_t
@@ -259,7 +292,8 @@ def advance(
     """Feed points `starts[i]:stops[i]` to the track in `slots[i]`.
 
     For each point, `alerts` gets the measure that it raises (or -1), `values` that measure (for a stop, a
-    number that is the same for all checks of that stop), and `anchors` the time since the track's newest sample and its heading then.
+    number that is the same for all checks of that stop), and `anchors` the time since the track's newest
+    sample and its heading then.
     """
     grid, seen = grids[0], np.empty((r.SIGHTING, len(forbidden)), np.float32)
     for run in range(len(slots)):
@@ -272,12 +306,9 @@ def advance(
                     track.kind = kind
             if track.points == 0:
                 track.anchor_t, track.anchor_x, track.anchor_y = t[point], x, y
-                track.sure_x, track.sure_y = x, y
+                track.sure_x, track.sure_y, track.began = x, y, t[point]
                 _look(stations, grid, cells, nearby, seen, track.kind, x, y, 0.0, 0.0, 0.0, 0.0)
-                for lane in range(len(forbidden)):
-                    if seen[r.STATION, lane] > 0:
-                        evidence[r.START_OFFSET, lane] = seen[r.OFFSET, lane]
-                        evidence[r.START_PLACE, lane] = stations[int(seen[r.STATION, lane]) - 1].start
+                _weigh_start(stations, seen, evidence, x, y)
             elif not _is_stray(track, x, y):
                 track.sure_x, track.sure_y = track.x, track.y
                 if (track.x - track.anchor_x) ** 2 + (track.y - track.anchor_y) ** 2 >= 1.0:
@@ -321,5 +352,9 @@ def conclude(
                 seen[r.PACE, lane] = stations[k].slower[_pace_bin(speed)]
             for channel in range(r.CHANNELS):
                 evidence[r.LATEST + channel, lane] = seen[channel, lane]
-            evidence[r.END_PLACE, lane] = stations[k].end if k >= 0 else 0.0
+            evidence[r.END_PLACE, lane], evidence[r.SCHEDULE, lane] = 0.0, 0.0
+            if k >= 0:
+                usual = _due(stations, k, track.x, track.y) - evidence[r.DUE, lane]
+                evidence[r.END_PLACE, lane] = stations[k].end
+                evidence[r.SCHEDULE, lane] = stations[k].lateness[lateness_bin(track.t - track.began, usual)]
             places[run, lane, 0], places[run, lane, 1] = k, seen[r.SIDEWAYS, lane]

@@ -6,15 +6,16 @@ from typing import Self
 import numpy as np
 
 from gprf.flow import records as r
-from gprf.flow.bundles import P
 from gprf.kinds import KINDS
 from gprf.space import Floats
 
-LEAST_SCALE = np.array([0.32, 0.75, P("FW", 0.07), 0.2, 0.07, 0.17, 0.45, P("FD", 0.2), P("FM", 0.1)])
+LEAST_SCALE = np.array([0.32, 0.75, 0.07, 0.2, 0.07, 0.17, 0.45, 0.1, 0.06])
 """Per measure. However orderly the training tracks, it takes about five of these to matter to anyone."""
 BASE, TAIL = 0.8, 0.95
 """The tail is fitted between these quantiles, so up to a twentieth of the training tracks may be odd."""
 LEAST_TAIL_START = 1.5
+PLAINLY_ODD = 7.0
+"""A training track with a greater surprise does not count as ordinary, however many there are."""
 LEAST_TRACKS = 15
 """A kind of road user with fewer is judged with all the others."""
 _LEVELS = np.linspace(0, TAIL, 20)
@@ -43,12 +44,14 @@ class Strangeness:
         peers = [chosen if chosen.sum() >= LEAST_TRACKS else moved for chosen in own]
         fit = records["now"][:, r.MISFIT] / np.maximum(records["travelled"], 1.0)
         usual_fit = np.maximum([quantile(fit, 0.5, chosen) for chosen in peers], 1.0)
-        measures = _measures(records, usual_fit, "peak")
+        measures, kind = _measures(records, usual_fit, "peak"), records["kind"]
         base, high = np.stack([quantile(measures, [BASE, TAIL], chosen) for chosen in peers], axis=1)
         scale = np.maximum((high - base) / np.log((1 - BASE) / (1 - TAIL)), LEAST_SCALE)
-        base[:, r.FORBIDDEN] = 0.0
-        surprise = (measures - base[records["kind"]]) / scale[records["kind"]]
-        return cls(usual_fit, base, scale, quantile(_overall(surprise), _LEVELS, moved))
+        base[:, r.FORBIDDEN], base[:, r.SPEEDING] = 0.0, base[:, r.SPEEDING].clip(r.BRISK)
+        surprise = (measures - base[kind]) / scale[kind]
+        greatest = surprise.max(axis=1)
+        ordinary = greatest <= max(PLAINLY_ODD, quantile(greatest, 0.5, moved))
+        return cls(usual_fit, base, scale, quantile(_overall(surprise), _LEVELS, moved & ordinary))
 
     def judge(self, records: np.ndarray, moment: str = "peak") -> tuple[Floats, np.ndarray, Floats]:
         """Each track's anomaly score, its oddest measure and that measure's value: at its "peak", or "now".
@@ -87,4 +90,4 @@ def _measures(records: np.ndarray, usual_fit: Floats, moment: str) -> Floats:
 def _overall(surprise: Floats) -> Floats:
     """The greatest surprise, and a little of the others."""
     greatest = surprise.max(axis=1)
-    return greatest + P("OS", 0.1) * (np.maximum(surprise, 0.0).sum(axis=1) - np.maximum(greatest, 0.0))
+    return greatest + 0.35 * (np.maximum(surprise, 0.0).sum(axis=1) - np.maximum(greatest, 0.0))

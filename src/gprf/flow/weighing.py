@@ -7,28 +7,30 @@ of evidence has a weight, fitted on held-out tracks by logistic regression with 
 import numpy as np
 
 from gprf.flow import records as r
-from gprf.flow.bundles import P
 from gprf.kinds import UNKNOWN
 from gprf.space import Floats
 
 SHARE, KIND = r.EVIDENCE, r.EVIDENCE + 1
 WEIGHTS = r.EVIDENCE + 2
-# Offset, nearness, heading and pace: summed, faded, latest. Then start offset and place, end place, share, kind.
-DEFAULTS = np.array(
+DEFAULTS = np.transpose(
     [
-        [0.1, 0.1, 0.05, 0.1, 0.1, 0.1, 0.3, 0.3, 0.2, 0.2, 0.2, 0.3, 0.1, 0.5, 1.0, 1.0, 1.0],
-        [0.1, 0.1, 0.05, 0.1, 0.1, 0.1, 0.3, 0.3, 0.2, 0.2, 0.2, 0.3, 0.1, 0.5, 0.0, 1.0, 1.0],
+        *[(0.25, 0.1), (0.15, 0.03), (0.05, 0.25), (0.4, 0.25)],  # offset, nearness, heading, pace: summed,
+        *[(0.05, 0.2), (0.1, 0.03), (0.15, 0.3), (0.3, 0.25)],  # faded,
+        *[(0.05, 0.4), (0.05, 0.3), (0.05, 0.35), (0.05, 0.05)],  # and at the latest point
+        *[(0.1, 0.25), (1.0, 0.8), (0.4, 0.0)],  # start offset, start place, end place
+        *[(0.5, 0.8), (0.15, 0.25)],  # schedule, start progress
+        *[(1.2, 0.75), (1.0, 1.0)],  # the lane's share of the traffic, and its kind of road user
     ]
 )
 """For whole tracks, then for tracks under way."""
-PRIOR_DEVIATION = P("PD", 0.15)
+PRIOR_DEVIATION = 0.3
 
 
 def features(records: np.ndarray, evidence: np.ndarray, traffic: Floats) -> np.ndarray:
     """(tracks, WEIGHTS, lanes). `traffic` is (kinds, lanes): how many tracks of each kind took each lane."""
     table = np.empty((len(records), WEIGHTS, traffic.shape[1]), np.float32)
-    table[:, : r.EVIDENCE] = evidence
-    table[:, r.SUMMED : r.SUMMED + r.CHANNELS] /= ((records["travelled"] + 1) ** P("SN", 0.5))[:, None, None]
+    table[:, : r.EVIDENCE] = evidence[:, : r.EVIDENCE]
+    table[:, r.SUMMED : r.SUMMED + r.CHANNELS] /= np.sqrt(records["travelled"] + 1)[:, None, None]
     total = traffic.sum(axis=0)
     log_kind = np.log(0.01 + traffic / total)
     log_kind[UNKNOWN] = 0.0

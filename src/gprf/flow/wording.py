@@ -28,7 +28,7 @@ class Wording:
             case r.OFF_ROUTE:
                 return f"strayed at least {distance} from every route"
             case r.SPEEDING:
-                return f"went {math.exp(value):.1f} times as fast as the faster traffic there"
+                return f"went {math.exp(value - r.BRISK):.1f} times as fast as the faster traffic there"
             case r.STOPPED:
                 return f"stood {_rounded(value * self.scale.beat)} {self.clock.unit} where traffic does not stop so long"
             case r.FORBIDDEN:
