@@ -75,9 +75,10 @@ def week() -> None:
         tracks, results = Path(name) / "week.csv", Path(name) / "results"
         rows = write_camera(tracks)
         seconds, megabytes = cost(*GPRF, tracks, "-o", results)
+        report = (results / "report.html").stat().st_size
         print(
             f"{rows:,} rows, {tracks.stat().st_size / 1e9:.1f} GB, {os.cpu_count()} cores: {seconds:.0f} s, "
-            f"{megabytes:.0f} MB of memory, a report of {(results / 'report.html').stat().st_size / 1e6:.1f} MB"
+            f"{megabytes:.0f} MB of memory, a report of {report / 1e6:.1f} MB"
         )
 
 

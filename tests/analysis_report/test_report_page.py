@@ -240,7 +240,8 @@ def test_names_stay_text_in_the_report_the_workbook_and_the_tables(opened, gprf_
     table.write_parquet(tmp_path / "tracks.parquet")
     out, scene = tmp_path / "out", tmp_path / "scene.gprf"
     assert gprf_command("learn", tmp_path / "tracks.parquet", "--label", "route", "-o", scene)[0] == 0
-    assert gprf_command("routes", scene, "--rename", "A-B==2+2", "--leg", "B=<script>b")[0] == 0
+    assert gprf_command("routes", scene, "--rename", "A-B==2+2")[0] == 0
+    assert gprf_command("routes", scene, "--leg", "B=<script>b")[0] == 0
     options = ("--scene", scene, "--title", names[2], "-o", out)
     assert gprf_command("analyze", tmp_path / "tracks.parquet", *options)[0] == 0
 

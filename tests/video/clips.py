@@ -45,7 +45,7 @@ def write(target, draw=two_cars, seconds=5, *, times=None, rotation=0, created=N
     with av.open(target, "w", **how) as container:
         if created:
             container.metadata["creation_time"] = created
-        options = {"preset": "ultrafast", "threads": "1"} if codec == "libx264" else {}
+        options = {"preset": "ultrafast", "threads": "1"} if codec == "libx264" else {"b": "200M"}
         stream = container.add_stream(codec, FPS, options=options)
         stream.height, stream.width = np.rot90(draw(0), -rotation // 90).shape[:2]
         stream.gop_size, stream.codec_context.time_base = FPS, Fraction(1, 1000)

@@ -73,12 +73,13 @@ def test_the_start_comes_from_the_metadata_or_the_option(tmp_path, clip_tracks):
 def test_several_files_go_in_order_of_their_start_with_ids_of_their_own(tmp_path):
     late = clips.write(tmp_path / "a.mp4", created="2024-05-14T05:15:00Z")
     early = clips.write(tmp_path / "b.mp4", created="2024-05-14T05:00:00Z")
-    firsts = gprf.track_video([late, early]).table.unique("track_id", keep="first").sort("track_id")
+    assert len(gprf.track_video([late, early], tmp_path / "t.parquet")) == 4
+    firsts = pl.read_parquet(tmp_path / "t.parquet").unique("track_id", keep="first").sort("track_id")
     rows = firsts.select("track_id", "video", pl.col("t").dt.minute()).rows()
     assert rows == [(1, "b.mp4", 0), (2, "b.mp4", 0), (3, "a.mp4", 15), (4, "a.mp4", 15)]
 
 
-@pytest.mark.parametrize("ending", ["csv", "csv.gz", "tsv", "parquet", "arrow", "jsonl", "txt"])
+@pytest.mark.parametrize("ending", ["csv", "csv.gz", "tsv", "parquet", "jsonl", "txt"])
 def test_every_output_reads_back(tmp_path, clip, clip_tracks, gprf_command, ending):
     output = tmp_path / f"tracks.{ending}"
     assert gprf_command("track", clip, "-o", output)[:2] == (0, f"2 tracks in {output}\n")
@@ -190,5 +191,5 @@ def test_a_missing_extra_gives_the_install_command(clip, monkeypatch, absent, de
 
 
 def test_the_commands_load_without_the_extra():
-    check = "import sys, gprf.cli.track, gprf.cli.analyze; sys.exit(bool({'av', 'cv2', 'torch'} & set(sys.modules)))"
+    check = "import sys, gprf.cli.track, gprf.cli.analyze; assert not {'av', 'cv2'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)

@@ -23,7 +23,8 @@ from gprf.traffic.windows import concatenated
 
 PIECE_POINTS = 1_000_000
 _THREADS = 2
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 class Pieces(Sequence[Tracks]):

@@ -40,6 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         help="Routes, counts, forecasts and alerts from unlabelled tracks.",
         help_format="plaintext",
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     for name, summary in COMMANDS.items():
         app.command(f"gprf.cli.{name}:{name}", name=name, help=summary)

@@ -28,7 +28,7 @@ def track(
     videos
         One or more files from one fixed camera.
     output
-        The file for the tracks: .csv, .csv.gz, .tsv, .parquet, .arrow, .jsonl, or .txt for MOT.
+        The file for the tracks: .csv, .csv.gz, .tsv, .parquet, .jsonl, or .txt for MOT.
     annotate
         Also write this .mp4 file, with the tracks drawn in.
     start

@@ -68,7 +68,7 @@ def find_alerts(
     rows = rows[np.lexsort((rows, tracks.t[rows]))]
     columns = {
         "kind": [r.MEASURES[measure] for measure in points.alerts[rows]],
-        "message": [message(model, points, row) for row in rows],
+        "message": [message(model, points, row) for row in rows.tolist()],
     }
     return rows, pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
 

@@ -54,7 +54,7 @@ def fit_centre(paths: Paths, hyperparameters: gp.Hyperparameters | None = None) 
         velocity = (ends[1] - ends[0]) / (end - start)
         departures = (means - ends[0] - (knots - start)[:, None] * velocity) @ frame.T
         if hyperparameters is None:
-            bounds = (LEAST_LENGTH_SCALE, max(end - start, 2 * LEAST_LENGTH_SCALE))
+            bounds = (LEAST_LENGTH_SCALE, max(float(end - start), 2 * LEAST_LENGTH_SCALE))
             learned = gp.fit(knots, departures[:, 1], weights, length_bounds=bounds, tolerance=1e-9)
             hyperparameters = learned.hyperparameters
         posteriors = [
@@ -71,7 +71,7 @@ def _binned(progress: Floats, xy: Floats, weight: Floats) -> tuple[Floats, Float
     """Weighted means about a step apart, which keep the regression small however many paths there are."""
     width = max(1.0, float(np.ptp(progress)) / MOST_BINS)
     bins = ((progress - progress.min()) / width + 1e-6).astype(int)
-    total = np.bincount(bins, weight)
+    total = np.bincount(bins, weight).astype(float)
     used = total > 0
     means = np.column_stack([np.bincount(bins, weight * v)[used] / total[used] for v in (progress, *xy.T)])
     return means[:, 0], means[:, 1:], total[used]

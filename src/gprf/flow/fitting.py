@@ -62,7 +62,7 @@ def fit_field(bundles: Sequence[Alignment], kinds: Sequence[int]) -> Field:
     spread = _usual([(b.offset, len(b.paths)) for b in bundles], LEAST_SPREAD, unseen=0.4)
     sway = _usual([(b.veer, len(b.paths) + 1) for b in bundles], LEAST_SWAY, unseen=0.2)
     paces = [_pace_counts(bundle) for bundle in bundles]
-    usual_pace = sum(counts.sum(axis=0) for counts in paces) + 1e-9
+    usual_pace = np.vstack(paces).sum(axis=0) + 1e-9
     usual_pace = 0.97 * usual_pace / usual_pace.sum() + 0.03 / r.PACE_BINS
     start_spread = _usual([(b.starts - np.median(b.starts), len(b.paths)) for b in bundles], 0.1, unseen=1.0)
     lanes = []
@@ -125,8 +125,8 @@ def _middle_and_spread(values: Floats, usual: float) -> tuple[float, float]:
     middle, variance = float(np.median(values)), usual**2
     for _ in range(5):
         trust = 5 / (4 + (values - middle) ** 2 / variance)
-        middle = np.average(values, weights=trust)
-        squares = trust @ (values - middle) ** 2 + PRIOR_TRACKS * usual**2
+        middle = float(np.average(values, weights=trust))
+        squares = float(trust @ (values - middle) ** 2) + PRIOR_TRACKS * usual**2
         variance = squares / (len(values) - 1 + PRIOR_TRACKS)
     return middle, max(np.sqrt(variance * (1 + 1 / len(values))), 0.1)
 

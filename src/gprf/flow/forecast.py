@@ -84,7 +84,7 @@ class Forecaster:
         return Futures(*(column[order] for column in columns))
 
     def _analogues(self, likeness: Floats, routes: Ints) -> tuple[Ints, Floats, Floats]:
-        """Rows of the memory, their (tracks, lanes, analogues) weights, and the share on each lane's route."""
+        """Rows of the memory, their (tracks, lanes, analogues) weights, and each lane's share of them."""
         moments = self.model.memory
         count = min(ANALOGUES, len(moments))
         apart, rows = self._tree.query(likeness, range(1, count + 1))

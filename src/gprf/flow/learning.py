@@ -109,7 +109,7 @@ def _without_incidents(
     routes: list[list[Ints]], tracks: Tracks, scale: Scale, paths: Paths, kinds: Ints, weights: Floats
 ) -> list[list[Ints]]:
     """A few drivers who do the same wrong thing make a bundle too. It must not teach that this is normal."""
-    totals, rare, common = np.bincount(kinds, weights), [], []
+    totals, rare, common = np.bincount(kinds, weights), list[Ints](), list[Ints]()
     for members in (members for route in routes for members in route):
         (rare if weights[members].sum() < RARE_SHARE * totals[kinds[members[0]]] else common).append(members)
     if not (rare and common):

@@ -36,7 +36,7 @@ def _project(xy: Any, heading: Any, line: Any, tangent: Any, nearest: Any) -> No
 
 
 def project(xy: Floats, heading: Floats, line: Floats) -> tuple[Floats, Floats]:
-    """Distance along and to the left of an evenly spaced line, which is taken to go straight on at its ends."""
+    """Distance along and to the left of an evenly spaced line, which goes straight on past its ends."""
     tangent, nearest = tangents(line), np.zeros(len(xy), np.int64)
     _project(np.ascontiguousarray(xy), np.ascontiguousarray(heading), line, tangent, nearest)
     (dx, dy), (ux, uy) = (xy - line[nearest]).T, tangent[nearest].T

@@ -122,7 +122,7 @@ class FlowModel:
         limits: Floats | None = None,
         forbidden: np.ndarray | None = None,
     ) -> Iterator[tuple[Follower, Ints]]:
-        """Run the tracks to their ends, a block at a time; yields the follower and the slots of each block."""
+        """Run the tracks to their ends, a block at a time; yields each block's follower and slots."""
         size = max(1, _BLOCK_CELLS // len(self.field))
         for begin in range(0, max(len(tracks), 1), size):
             offsets = tracks.offsets[begin : begin + size + 1]
@@ -150,12 +150,13 @@ class FlowModel:
     @classmethod
     def from_stored(cls, values: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
         strangeness = {name: arrays[f"strangeness/{name}"] for name in Strangeness.__dataclass_fields__}
+        space: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in values["space"].items()
+        }
         return cls(
             names=tuple(values["names"]),
             scale=Scale(**values["scale"]),
-            space=Space(
-                **{name: tuple(v) if isinstance(v, list) else v for name, v in values["space"].items()}
-            ),
+            space=Space(**space),
             clock=Clock(**values["clock"]),
             field=Field(arrays["stations"].astype(r.STATION_RECORD), values["spread"]),
             strangeness=Strangeness(**strangeness),
@@ -165,4 +166,4 @@ class FlowModel:
 
 def is_near(evidence: np.ndarray) -> np.ndarray:
     """Whether each track has come near any lane; if not, it has no route."""
-    return evidence[:, [r.SUMMED + r.OFFSET, r.LATEST + r.OFFSET, r.START_OFFSET]].any(axis=(1, 2))
+    return evidence[:, [r.SUMMED + r.OFFSET, r.LATEST + r.OFFSET, r.START_OFFSET]].max(axis=(1, 2)) > 0

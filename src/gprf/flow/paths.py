@@ -56,8 +56,10 @@ class Paths:
         sizes = np.diff(self.offsets)[chosen]
         offsets = np.concatenate([[0], np.cumsum(sizes)])
         rows = np.repeat(self.offsets[chosen] - offsets[:-1], sizes) + np.arange(offsets[-1])
-        columns = (self.xy, self.heading, self.chord, self.duration)
-        return Paths(offsets, *(column[rows] for column in columns), self.ends[chosen])  # type: ignore[call-arg,arg-type]
+        xy, heading, chord, duration = (
+            part[rows] for part in (self.xy, self.heading, self.chord, self.duration)
+        )
+        return Paths(offsets, xy, heading, chord, duration, self.ends[chosen])
 
     def shapes(self, count: int) -> Floats:
         """(paths, count, 2): points evenly spaced along each path."""

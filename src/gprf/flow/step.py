@@ -32,7 +32,7 @@ _EXPLAINED_BY = (_WRONG, _TURNED, _TURNED | _WRONG, _TURNED | _WRONG | _WEAVED, 
 
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 # Reference counting on each array argument would cost more than these helpers' own work.
-helper = njit(nogil=True, error_model="numpy", _nrt=False)
+helper = njit(nogil=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
 
 
 @helper

@@ -30,7 +30,8 @@ class Wording:
             case r.SPEEDING:
                 return f"went {math.exp(value - r.BRISK):.1f} times as fast as the faster traffic there"
             case r.STOPPED:
-                return f"stood {_rounded(value * self.scale.beat)} {self.clock.unit} where traffic does not stop so long"
+                wait = f"{_rounded(value * self.scale.beat)} {self.clock.unit}"
+                return f"stood {wait} where traffic does not stop so long"
             case r.FORBIDDEN:
                 return "took a forbidden route"
             case r.DOUBLING_BACK:

@@ -108,7 +108,7 @@ def _stable_order(codes: Ints) -> tuple[Ints, Ints]:
         # numpy sorts integers of 16 bits by radix.
         short = codes.astype(np.uint16)
         order = np.argsort(short, kind="stable")
-        return order, short[order]  # type: ignore[return-value]
+        return order, short[order]
     # Sorting code and row packed in one integer is several times as fast as a stable argsort.
     codes <<= 32
     codes |= np.arange(len(codes), dtype=np.uint32)

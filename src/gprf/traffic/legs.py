@@ -167,7 +167,7 @@ def _paired(entries: list[Gate], exits: list[Gate], centre: Floats, length: floa
             around = angle(entry.position - centre, exit.position - centre)
             shift = (exit.position - entry.position) / length
             across = abs(cross(unit(entry.outward + exit.outward), shift))
-            gap = max(across - (entry.spread + exit.spread) / length, 0)
+            gap = np.maximum(across - (entry.spread + exit.spread) / length, 0)
             apart = (bend / np.radians(80)) ** 2 + (around / np.radians(100)) ** 2 + (across / 0.8) ** 2
             if abs(bend) < np.radians(20):  # the two halves of a wide road are as close as their inner lanes
                 apart *= ((gap + 0.1) / (across + 0.1)) ** 2

@@ -140,7 +140,7 @@ def _days(text: str) -> frozenset[int]:
     """Each day that a date may stand for. The recording settles whether 03/04 is in March or April."""
     if re.fullmatch(r"\d{5}(\.0+)?", text):
         return frozenset([int(float(text)) - SERIAL_OF_1970])
-    days = set()
+    days = set[int]()
     for order in get_args(DateOrder):
         with suppress(CellError):
             days.update(dates.parse(pl.Series([text]), order).dt.date().to_physical().drop_nulls())

@@ -30,7 +30,7 @@ def checked_north(north: float | None, space: Space) -> float | None:
             "compass names need to know which way y points, or left and right turns may be swapped; "
             "add --y-axis up (a map) or --y-axis down (a picture), or y_axis= in read_tracks"
         )
-    return north % 360
+    return float(north % 360)
 
 
 def bearings(directions: Floats, y_up: bool) -> Floats:

@@ -115,7 +115,7 @@ def offset_from(movements: Movements, outlines: Outlines, kinds: Ints) -> float 
     if not len(trips) or not layout.legs:
         return None
     points = (outlines.first[trips, None] + outlines.sizes[trips, None] * np.array([1, 3, 5]) // 6).ravel()
-    return float(np.quantile(movements.places(outlines, points, np.True_).offset, 0.75))
+    return float(np.quantile(movements.places(outlines, points, np.array(True)).offset, 0.75))
 
 
 def _route_classes(model: Model, trips: Tracks) -> pl.Series:
@@ -156,18 +156,18 @@ def _with_legs(layout: Layout, trips: Outlines, scales: Scales) -> Layout:
         stop, heading = (stops[number], headings[number]) if enters else (position, -outward)
         minor = len(gates) > 3 and sum(len(gate.trips) for gate in own) < _MINOR * len(trips)
         letter = ascii_uppercase[number]
-        places = map(_point, (position, outward, stop, heading))
+        places = _point(position), _point(outward), _point(stop), _point(heading)
         sight = [0.0, 0.0]
         for gate in own:
             ends = (trips.first if gate.enters else trips.last)[gate.trips]
             sight[not gate.enters] = float(np.quantile(norm(trips.xy[ends] - centre), 0.8))
-        legs.append(Leg(letter, letter, None, *places, enters, exits, minor, tuple(sight)))  # type: ignore[call-arg]
+        legs.append(Leg(letter, letter, None, *places, enters, exits, minor, (sight[0], sight[1])))
 
     movements = []
     for i, j in ((i, j) for i, a in enumerate(legs) for j, b in enumerate(legs) if a.enters and b.exits):
-        own = np.flatnonzero((entry == i) & (exit == j))
-        lines = tuple(_line(samples, k) for k in own)
-        inside = tuple((int(leave[k]), int(arrive[k])) for k in own)
+        examples = np.flatnonzero((entry == i) & (exit == j)).tolist()
+        lines = tuple(_line(samples, k) for k in examples)
+        inside = tuple((int(leave[k]), int(arrive[k])) for k in examples)
         volume = int(np.sum(pairs == i * len(gates) + j))
         movements.append(Movement("", i, j, trips=volume, samples=lines, inside=inside))
     if layout.walkers_apart:
@@ -187,7 +187,7 @@ def _legs_of_trips(legs: list[list[Gate]], trips: int) -> Ints:
 
 def _in_use(legs: list[list[Gate]], trips: int) -> list[list[Gate]]:
     """Without the gates that no trip links to another."""
-    whole = (_legs_of_trips(legs, trips) >= 0).all(axis=0)
+    whole = _legs_of_trips(legs, trips).min(axis=0) >= 0
     return [used for gates in legs if (used := [gate for gate in gates if whole[gate.trips].any()])]
 
 

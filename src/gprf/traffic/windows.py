@@ -47,7 +47,8 @@ class Window:
 def windows(pieces: Sequence[Tracks], movements: Movements) -> Iterator[Window]:
     """The pieces hold whole tracks, and follow one another in order of source and of the tracks' starts."""
     carried: list[Tracks] = []
-    numbers, done, since = np.empty(0, np.int64), np.empty(0, bool), np.empty(0)
+    since: Floats = np.empty(0)
+    numbers, done = np.empty(0, np.int64), np.empty(0, bool)
     seen, beat = 0, movements.layout.duration
     for position, piece in enumerate(pieces, 1):
         tracks, new = concatenated([*carried, piece]), len(piece)

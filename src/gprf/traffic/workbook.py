@@ -134,9 +134,9 @@ class _CountBook(Book):
         self.line(sheet, 4, ["Class", "Total", *tally.movements], "head")
         cells = {key[:2]: key[2] for key in tally.counted.group_by("class", "movement").len().rows()}
         row = 5
-        for name in classes:
-            counts = [cells.get((name, movement), 0) for movement in tally.movements]
-            self.line(sheet, row, [name or "no class", sum(counts), *counts], "count")
+        for kind in classes:
+            counts = [cells.get((kind, movement), 0) for movement in tally.movements]
+            self.line(sheet, row, [kind or "no class", sum(counts), *counts], "count")
             row += 1
         main = tally.grid(tally.counted.filter("main")).sum(axis=0)
         self.line(sheet, row, [f"All {tally.subject}", main.sum(), *main], "count", "foot")

@@ -91,7 +91,7 @@ class _Canvas:
     def _caption(
         self, text: str, corner: list[int], ink: Colour, ground: Colour, size: float = 1, ceiling: int = 0
     ) -> int:
-        """Write above `corner`, but within the picture and below `ceiling`. Gives the caption's lower edge."""
+        """Write above `corner`, but within the picture and below `ceiling`. Gives its lower edge."""
         scale, margin = size * max(0.4, 0.45 * self._unit), self._stroke + 1
         (width, height), _ = cv2.getTextSize(text, _FONT, scale, 1)
         width, height = width + 2 * margin, height + 2 * margin

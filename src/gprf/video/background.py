@@ -55,6 +55,14 @@ PATIENCE_SECONDS = {Cover.GHOST: 1.0, Cover.STRAY: 10.0, Cover.ROAD_USER: 300.0}
 
 
 class Background:
+    _mean: NDArray[np.float32]
+    _noise: NDArray[np.float32]
+    _age: NDArray[np.float32]
+    _bytes: Picture
+    _burnt: Picture
+    _threshold: Mask
+    _learned_at: float
+
     def __init__(self, picture: Picture) -> None:
         self._start_from(picture)
 

@@ -52,7 +52,7 @@ class MotionDetector:
         self._before, self._now = self._now, cv2.copyTo(picture, changed)
         expected = expected._replace(last=expected.last / self._shrink, now=expected.now / self._shrink)
         patches = [patch for patch in patches_in(changed) if patch.is_clear(background.clear)]
-        cover, looks = np.zeros_like(changed), {}
+        cover, looks = np.zeros_like(changed), dict[int, _Look]()
         boxes: list[Floats] = []
         for patch, own in zip(patches, _owners(patches, expected.now, changed), strict=True):
             resting = not len(own) or expected.standing[own].all()
@@ -66,7 +66,7 @@ class MotionDetector:
             looks |= {expected.ids[index]: self._look(expected, index, frame.t) for index in own}
             found = np.array([self._find(looks[expected.ids[i]], expected.now[i]) for i in own])
             still = (np.abs(found - expected.last[own]) < 1).all(axis=1)
-            seen = ~_hidden(found)
+            seen = ~_hidden(found.astype(float))
             boxes += patch.share_out(found[seen], (expected.standing[own] & still)[seen])
         for left, top, right, bottom in expected.now.round().astype(int).tolist():
             within = cover[max(top - 2, 0) : bottom + 2, max(left - 2, 0) : right + 2]
@@ -122,17 +122,17 @@ def _owners(patches: list[Patch], expected: Floats, changed: Mask) -> list[Ints]
     return [np.flatnonzero(best == index) for index in range(len(patches))]
 
 
-def _hidden(boxes: Ints) -> np.ndarray:
+def _hidden(boxes: Floats) -> np.ndarray:
     """Which lie mostly within a larger one: they are behind it, or a part of it."""
     rank = area(boxes).argsort().argsort()
-    return ((share_inside(boxes, boxes) > 0.7) & (rank[:, None] > rank)).any(axis=0)
+    return (share_inside(boxes, boxes) * (rank[:, None] > rank)).max(axis=0) > 0.7
 
 
 def _is_one(patch: Patch, own: Ints, expected: Expected) -> bool:
     if len(own) != 1:
         return not len(own)
     grown = area(patch.box) / area(expected.now[own[0]]) - 1
-    return grown < (0.05 if expected.standing[own[0]] else 2 * NEWCOMER_SHARE)
+    return bool(grown < (0.05 if expected.standing[own[0]] else 2 * NEWCOMER_SHARE))
 
 
 def _without_specks(boxes: Floats, expected: Floats) -> Floats:

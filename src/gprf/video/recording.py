@@ -15,7 +15,7 @@ import supervision as sv
 
 from gprf import progress
 from gprf.errors import InputError
-from gprf.readers import read_tracks
+from gprf.readers import Options, read_tracks
 from gprf.tracks import BOX_COLUMNS, Tracks
 from gprf.video.decoding import Frame, Video
 from gprf.video.options import MOTION, Filming
@@ -60,6 +60,7 @@ def recorded(
     """Track the videos and save the result to `output`. Its rows can be read until the block ends."""
     if output is not None:
         check_output(output, len(sources))
+    Options(**options)  # refuses a bad one now
     parts = _survey(sources, options.get("fps"))
     times, inferred = _times(parts, options)
     if (rate := parts[0].fps / filming.stride) < FEWEST_FRAMES_A_SECOND:

@@ -31,8 +31,6 @@ _WRITERS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {
     ".csv.gz": lambda rows, path: rows.sink_csv(path, compression="gzip"),
     ".tsv": lambda rows, path: rows.sink_csv(path, separator="\t"),
     ".parquet": lambda rows, path: rows.sink_parquet(path),
-    ".arrow": lambda rows, path: rows.sink_ipc(path),
-    ".feather": lambda rows, path: rows.sink_ipc(path),
     ".jsonl": lambda rows, path: rows.sink_ndjson(path),
     MOT: _write_mot,
 }

@@ -131,7 +131,7 @@ class Tracker:
         last = np.reshape([course.box for course in seen.values()], (-1, 4))
         now = np.reshape([course.ahead(t) for course in seen.values()], (-1, 4)).clip(0, self._size)
         standing = np.array([course.stands for course in seen.values()], bool)
-        inside = (now[:, 2:] > now[:, :2]).all(axis=1)
+        inside = (now[:, 2:] - now[:, :2]).min(axis=1) > 0
         return Expected(list(itertools.compress(seen, inside)), last[inside], now[inside], standing[inside])
 
     def _update(self, detections: sv.Detections, t: float) -> sv.Detections:
