@@ -189,7 +189,8 @@ def classes(cells: pl.Series, names: dict[str, str]) -> pl.Series:
     spellings = distinct(cells)
     text = (
         spellings.str.normalize("NFC")
-        .str.strip_chars(' \t\n\0"\xa0\u200b\u3000')
+        .str.strip_chars(" \t\n\0\xa0\u200b\u3000")
+        .str.replace(r'^"\s*([^"]*?)\s*"$', "$1")
         .str.replace(r"^(\d+)\.0+$", "$1")
     )
     text = text.set(text.str.contains(MISSING), None).replace(names)

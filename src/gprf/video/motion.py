@@ -16,6 +16,8 @@ from gprf.video.stills import empty_scene
 
 WORKING_SIDE = 960
 """Pictures are shrunk by a whole factor until their longer side is at most this."""
+SIZE_SECONDS = 3.0
+"""The half-life of a road user's remembered size. Driving away shrinks it about as fast."""
 LOOK_SECONDS, LOOK_PIXELS = 1.0, 3
 """A look serves for so long and so far. Taken anew at every frame, it would lose sight of creeping."""
 
@@ -40,6 +42,8 @@ class MotionDetector:
         self._before = self._now = np.zeros_like(first)
         """The foreground of the last frame and of this one."""
         self._looks: dict[int, _Look] = {}
+        self._sizes: dict[int, Floats] = {}
+        self._fading = 0.5 ** (1 / (SIZE_SECONDS * video.fps))
         self._whole: dict[int, float] = {}
         """For each road user that is in pieces, the area of its box when it was last whole."""
 
@@ -79,17 +83,28 @@ class MotionDetector:
     def _join(self, boxes: Floats, expected: Expected) -> Floats:
         """Put together the pieces of a road user that is behind a pole, or partly the colour of the road."""
         keep, whole = np.ones(len(boxes), bool), {}
-        inside = share_inside(expected.now, boxes) > 0.6
+        reach = self._at_full_length(expected)
+        inside = share_inside(reach, boxes) > 0.6
         inside &= inside.sum(axis=0) == 1
         for index in np.flatnonzero(inside.sum(axis=1) > 1):
             track, pieces = expected.ids[index], np.flatnonzero(inside[index])
-            whole[track] = self._whole.get(track, float(area(expected.last[index])))
+            whole[track] = self._whole.get(track, float(area(reach[index])))
             joined = union(boxes[pieces])
             # Two road users that came as one and now part make their common box ever larger and emptier.
             if area(joined) < max(1.2 * whole[track], area(boxes[pieces]).sum() / 0.85):
                 boxes[pieces[0]], keep[pieces[1:]] = joined, False
         self._whole = whole
         return boxes[keep]
+
+    def _at_full_length(self, expected: Expected) -> Floats:
+        """The expected boxes, each with the front that it has lately lost, as behind a pole."""
+        sizes = expected.last[:, 2:] - expected.last[:, :2]
+        earlier = np.reshape([self._sizes.get(track, (0, 0)) for track in expected.ids], (-1, 2))
+        full = np.maximum(sizes, earlier * self._fading)
+        self._sizes = dict(zip(expected.ids, full, strict=True))
+        moves = (expected.now - expected.last).reshape(-1, 2, 2).sum(axis=1)
+        ahead = (full - sizes) * moves / np.maximum(np.abs(moves).max(axis=1, keepdims=True), 1)
+        return expected.now + np.hstack([ahead.clip(max=0), ahead.clip(min=0)])
 
     def _look(self, expected: Expected, index: int, t: float) -> _Look:
         look, box = self._looks.get(expected.ids[index]), expected.last[index].round().astype(int)
