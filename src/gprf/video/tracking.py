@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +10,7 @@ import supervision as sv
 from trackers import BIoU, ByteTrackTracker
 
 from gprf.video.boxes import Expected
+from gprf.video.courses import Course
 from gprf.video.decoding import Frame, Video
 from gprf.video.motion import MotionDetector
 from gprf.video.options import MOTION, Filming, require_extra
@@ -18,7 +18,6 @@ from gprf.video.options import MOTION, Filming, require_extra
 MEMORY_SECONDS = 3.0
 """How long a road user may be hidden and keep its id."""
 PROBATION_SECONDS = 0.12
-STANDING_SECONDS = 1.5
 BOX_MARGIN = 0.25
 """Boxes are matched as if larger by this share on each side, so that small, fast ones still overlap."""
 LEAST_TRAVEL = 0.04
@@ -46,59 +45,6 @@ def detector_for(video: Video, filming: Filming) -> Detector:
     return ModelDetector(video, filming)
 
 
-@dataclass
-class _Course:
-    """Where a track began and was last seen."""
-
-    origin: list[float]
-    box: list[float]
-    rest: list[float]
-    """Where it has been, give or take a little, since `rest_began`."""
-    rest_began: float
-    began: float
-    t: float
-    velocity: tuple[float, float] = (0.0, 0.0)
-    step: float = 0.0
-    travelled: float = 0.0
-    """The furthest that its centre has been from its origin."""
-
-    @property
-    def moves(self) -> bool:
-        return self.t - self.began >= 0.2 and self.travelled > 0.25 * self.girth
-
-    @property
-    def girth(self) -> float:
-        left, top, right, bottom = self.box
-        return min(right - left, bottom - top)
-
-    @property
-    def stands(self) -> bool:
-        return self.t - self.rest_began >= STANDING_SECONDS
-
-    def move(self, box: list[float], t: float) -> None:
-        elapsed = t - self.t
-        weight = min(1.0, elapsed / 0.2)
-        vx, vy = ((box[i] + box[i + 2] - self.box[i] - self.box[i + 2]) / 2 / elapsed for i in (0, 1))
-        self.velocity = (
-            self.velocity[0] + weight * (vx - self.velocity[0]),
-            self.velocity[1] + weight * (vy - self.velocity[1]),
-        )
-        step = math.hypot(vx, vy) * elapsed
-        if step > 3 * self.step + 2:
-            # A sudden hop is from one patch to another, and is no travel.
-            self.origin = [
-                first + now - last for first, now, last in zip(self.origin, box, self.box, strict=True)
-            ]
-        self.box, self.t, self.step = box, t, step
-        if any(abs(box[i] - self.rest[i]) > 0.15 * (box[2 + i % 2] - box[i % 2]) for i in range(4)):
-            self.rest, self.rest_began = box, t
-        gone = math.hypot(*(box[i] + box[i + 2] - self.origin[i] - self.origin[i + 2] for i in (0, 1))) / 2
-        self.travelled = max(self.travelled, gone)
-
-    def ahead(self, t: float) -> list[float]:
-        return [side + self.velocity[i % 2] * (t - self.t) for i, side in enumerate(self.box)]
-
-
 class Tracker:
     """Follows the road users of one unbroken video. Ids count up from `next_id`."""
 
@@ -106,7 +52,7 @@ class Tracker:
         self.next_id = self._first_id = next_id
         self._size = np.array([video.width, video.height] * 2, float)
         self._detector = detector_for(video, filming)
-        self._courses: dict[int, _Course] = {}
+        self._courses: dict[int, Course] = {}
         self._t = -math.inf
         rate = video.fps / filming.stride
         self._bytetrack = ByteTrackTracker(
@@ -142,14 +88,30 @@ class Tracker:
             if track in self._courses:
                 self._courses[track].move(box, t)
             else:
-                self._courses[track] = _Course(box, box, box, t, t, t)
-        sure = [self._is_sure(self._courses[track]) for track in ids]
+                unproven = None if self._detector.knows_road_users else box
+                self._courses[track] = Course(box, box, box, t, t, t, alone_from=unproven)
+        alone = np.array([self._is_alone(track) for track in ids], bool)
+        sure = [self._is_sure(self._courses[track]) and not self._courses[track].may_be_part for track in ids]
         tracked.data[SURE] = np.array(sure, bool)
         tracked.tracker_id = tracked.tracker_id + self._first_id
         self.next_id = max(self.next_id, self._first_id + max(ids, default=-1) + 1)
         self._t = t
         self._forget(t)
-        return tracked
+        return tracked[alone]
+
+    def _is_alone(self, track: int) -> bool:
+        """A car the colour of the road shows as a few patches that go together, and only one may count."""
+        course = self._courses[track]
+        if course.alone_from is None:
+            return True
+        earlier = (c for k, c in self._courses.items() if k < track and c.moves and course.t - c.t < 0.5)
+        if any(map(course.is_part_of, earlier)):
+            course.alone_from, course.was_part = course.box, True
+            return False
+        moved = np.subtract(course.box, course.alone_from)
+        if np.abs(moved[:2] + moved[2:]).max() / 2 > 5 * LEAST_TRAVEL * self._size.max():
+            course.alone_from = None
+        return True
 
     def _forget(self, t: float) -> None:
         """Drop tracks that have left the picture, lest the next road user to enter there take their id."""
@@ -158,11 +120,11 @@ class Tracker:
         alive = {track.tracker_id for track in self._bytetrack.tracks}
         self._courses = {track: course for track, course in self._courses.items() if track in alive}
 
-    def _is_sure(self, course: _Course) -> bool:
+    def _is_sure(self, course: Course) -> bool:
         notable = max(course.travelled, course.girth) > LEAST_TRAVEL * self._size.max()
         return self._detector.knows_road_users or (course.moves and notable)
 
-    def _is_over(self, course: _Course, t: float) -> bool:
+    def _is_over(self, course: Course, t: float) -> bool:
         if not self._is_sure(course) and t - course.t > 2 * PROBATION_SECONDS:
             return True
         left, top, right, bottom = course.ahead(t)
