@@ -13,8 +13,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 from harness import Row
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "examples"))
 from simulate import damage, simulate
 
 ROWS = 10_000_000

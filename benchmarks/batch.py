@@ -12,8 +12,6 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 from harness import Row
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "examples"))
 from simulate import damage, simulate
 
 SITES = 6

@@ -1,8 +1,12 @@
-"""What every benchmark shares: a timer, and the row of the speed table."""
+"""What every benchmark shares: timers, and the row of the speed table."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+
+GPRF = (sys.executable, "-m", "gprf")
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,13 @@ class Row:
         figures = [f"{value:.3g} {self.unit}" for value in (self.ours, self.theirs)]
         verdict = target + ("" if self.holds else ", missed")
         return f"| {self.work} | {figures[0]} | {self.peer}: {figures[1]} | {ratio} | {verdict} |"
+
+
+def run(*command: object, env: dict[str, str] | None = None) -> float:
+    """Run a command to its end, and give the seconds that it took."""
+    start = time.perf_counter()
+    subprocess.run(list(map(str, command)), check=True, capture_output=True, env=env)
+    return time.perf_counter() - start
 
 
 def best_time(work: Callable[[], object], repeats: int = 5) -> float:

@@ -19,14 +19,12 @@ import numpy as np
 import polars as pl
 import psutil
 from harness import Row, best_time
+from simulate import damage, simulate
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
 import gprf
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "examples"))
-from simulate import damage, simulate
 
 OBJECTS, FPS, CAMERAS = 50, 25, 20
 LOOP_SECONDS, SERVED_SECONDS = 300, 30
@@ -219,7 +217,3 @@ def measure() -> list[Row]:
     tracks = gprf.read_tracks(simulate(seconds=1800, seed=0), y_axis="up")
     scene, frames = gprf.analyze(tracks).scene, crowd(FPS)
     return [*frame_rows(scene, tracks, frames), memory_row(scene), *service_rows(scene, frames)]
-
-
-if __name__ == "__main__":
-    print(*measure(), sep="\n")

@@ -3,14 +3,13 @@
 The peer gets the same samples, kernels and bounds, and shares the code for everything but the processes.
 """
 
-import sys
 import warnings
 from dataclasses import replace
-from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 from harness import Row, best_time
+from simulate import simulate
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
@@ -18,9 +17,6 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 import gprf
 from gprf import gp
 from gprf.paper import PaperModel
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "examples"))
-from simulate import simulate
 
 
 class ScikitProcess:
@@ -75,7 +71,3 @@ def measure() -> list[Row]:
         scoring("tracks under way", heads, partial=True),
         Row(f"`learn`, paper's method, {len(known)} tracks", peer, *learning, target=2),
     ]
-
-
-if __name__ == "__main__":
-    print(*measure(), sep="\n")

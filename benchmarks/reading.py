@@ -52,7 +52,3 @@ def measure() -> list[Row]:
             work = f"`read_tracks`, CSV of 2 M rows {case}"
             rows.append(Row(work, "`polars.read_csv`", ours, theirs, 3, at_most=True))
     return rows
-
-
-if __name__ == "__main__":
-    print(*measure(), sep="\n")
