@@ -1,4 +1,4 @@
-"""`Scene.score` beside extra trees on six resampled points, on one thread. Both start from arrays in memory."""
+"""`Scene.score` beside extra trees on six resampled points, on one thread."""
 
 import numpy as np
 from harness import Row, best_time

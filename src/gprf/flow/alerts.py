@@ -57,7 +57,7 @@ def find_alerts(
     model: FlowModel, tracks: Tracks, false_alarm_rate: float, forbidden: tuple[int, ...]
 ) -> tuple[Ints, pl.DataFrame]:
     """The row of `tracks` at which each alert is raised, in order of time, and its `kind` and `message`."""
-    points = Points.of(tracks, model.scale)
+    points = Points.of(tracks, model.scale, told=True)
     for _ in model.follow(
         tracks, points, model.strangeness.limits(false_alarm_rate), forbidden_lanes(model, forbidden)
     ):

@@ -24,14 +24,15 @@ class Points(NamedTuple):
     anchors: np.ndarray
 
     @classmethod
-    def scaled(cls, t: Floats, xy: Floats, kinds: np.ndarray, scale: Scale) -> "Points":
-        count = len(t)
+    def scaled(cls, t: Floats, xy: Floats, kinds: np.ndarray, scale: Scale, told: bool = True) -> "Points":
+        count = len(t) * told
         room = np.empty(count, np.int8), np.empty(count, np.float32), np.empty((count, 3), np.float32)
-        return cls(t / scale.beat, np.divide(xy, scale.step, order="C"), kinds, *room)
+        return cls(t * (1 / scale.beat), np.multiply(xy, 1 / scale.step, order="C"), kinds, *room)
 
     @classmethod
-    def of(cls, tracks: Tracks, scale: Scale) -> "Points":
-        return cls.scaled(tracks.t, tracks.xy, kinds_of_points(tracks), scale)
+    def of(cls, tracks: Tracks, scale: Scale, told: bool = False) -> "Points":
+        """Without `told` they have no room, which saves time where only the tracks' records matter."""
+        return cls.scaled(tracks.t, tracks.xy, kinds_of_points(tracks), scale, told)
 
 
 class Follower:
@@ -44,6 +45,7 @@ class Follower:
         self.forbidden = np.zeros(len(field), bool) if forbidden is None else forbidden
         self.tracks = np.zeros(slots, r.TRACK_RECORD)
         self.evidence = np.zeros((slots, r.DUE + 1, len(field)), np.float32)
+        self._seen = np.empty((r.SIGHTING, len(field)), np.float32)
 
     def clear(self, slots: Ints) -> None:
         self.tracks[slots], self.evidence[slots] = 0, 0.0
@@ -51,10 +53,10 @@ class Follower:
     def advance(self, slots: Ints, starts: Ints, stops: Ints, points: Points) -> None:
         """Feed points `starts[i]:stops[i]` to the track in `slots[i]`."""
         state = self.tracks, self.evidence, slots
-        step.advance(*self.field.tables, self.forbidden, self.limits, *state, starts, stops, *points)
+        step.advance(*self.field.tables, self._seen, self.forbidden, self.limits, *state, starts, stops, *points)
 
     def conclude(self, slots: Ints) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each track's record, its evidence per lane, and its (station, offset) per lane; -1 if far off."""
         places = np.empty((len(slots), len(self.field), 2), np.float32)
-        step.conclude(*self.field.tables, self.tracks, self.evidence, slots, places)
+        step.conclude(*self.field.tables, self._seen, self.tracks, self.evidence, slots, places)
         return self.tracks[slots], self.evidence[slots], places

@@ -87,7 +87,8 @@ TRACK_RECORD = np.dtype(
         *((name, "f8") for name in ("ux", "uy", "chord", "speed")),  # the way to it from the one before
         ("began", "f8"),
         ("travelled", "f8"),
-        *((name, "f8") for name in ("advance", "furthest")),  # past the anchor, and from it in any direction
+        ("advance", "f8"),  # the furthest that it has got past the anchor
+        ("furthest", "f8"),  # from the anchor in any direction, squared
         *((name, "f8") for name in ("course_x", "course_y")),  # its heading when last on its own lane
         ("on_course", "f8"),  # how far it has kept to that lane
         ("swings", "f8", 3),  # its latest sideways moves, newest first

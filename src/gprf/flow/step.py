@@ -30,15 +30,24 @@ CALM_DISTANCE = 12.0
 _TURNED, _WRONG, _WEAVED = 1 << r.U_TURN, 1 << r.WRONG_WAY, 1 << r.WEAVING
 _EXPLAINED_BY = (_WRONG, _TURNED, _TURNED | _WRONG, _TURNED | _WRONG | _WEAVED, 0, 0, 0)
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-# Reference counting on each array argument would cost more than these helpers' own work.
-helper = njit(nogil=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
+# Nothing here allocates, and reference counting on each array would cost more than the work itself.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+kernel, helper = njit(cache=True, **_OPTIONS), njit(forceinline=True, **_OPTIONS)
+_LOGS = np.log(np.linspace(1, 2, 257))
+
+
+@helper
+def _log(value: float) -> float:
+    """To 2e-6, for a value of 1 or more. The library's logarithm took a third of the step's time."""
+    bits: Any = np.float64(value).view(np.int64)
+    k, share = (bits >> 44) & 255, (bits & ((1 << 44) - 1)) / (1 << 44)
+    return ((bits >> 52) - 1023) * _LOGS[256] + _LOGS[k] + share * (_LOGS[k + 1] - _LOGS[k])
 
 
 @helper
 def _student(peak: float, squared: float) -> float:
     """Log density of Student's t with four degrees of freedom, from its peak down to the floor at zero."""
-    return max(0.0, peak - 2.5 * math.log(1.0 + 0.25 * squared))
+    return max(0.0, peak - 2.5 * _log(1.0 + 0.25 * squared))
 
 
 @helper
@@ -71,7 +80,8 @@ def _look(
     Gives the distance to the nearest lane's edge, how much better it fits a lane of the opposite
     direction than one of its own, and the top speed and patience of traffic here.
     """
-    seen[:] = 0.0
+    for cleared in range(seen.size):
+        seen.flat[cleared] = 0.0
     gap, with_flow, against_flow, top_speed, patience = 3.0, 12.0, 12.0, 0.0, -1.0
     column, row = (x - grid.left) / grid.cell, (y - grid.bottom) / grid.cell
     if not (0 <= column < grid.columns and 0 <= row < grid.rows):
@@ -194,7 +204,7 @@ def _sample(
     stations: Any, grid: Any, cells: Any, nearby: Any, forbidden: Any, seen: Any, track: Any, evidence: Any
 ) -> None:
     """The held point is a step or more from the anchor: weigh it, measure its oddities and move on."""
-    chord = math.hypot(track.x - track.anchor_x, track.y - track.anchor_y)
+    chord = math.sqrt((track.x - track.anchor_x) ** 2 + (track.y - track.anchor_y) ** 2)
     ux, uy = (track.x - track.anchor_x) / chord, (track.y - track.anchor_y) / chord
     speed, weight = chord / (track.t - track.anchor_t), min(chord, LONGEST_CHORD)
     if chord > JUMP and speed > JUMP:
@@ -254,9 +264,10 @@ def _alert(track: Any, limits: Any) -> int:
 def _linger(track: Any, limits: Any) -> int:
     """The held point is still within a step of the anchor. Gives `STOPPED` when a check is due, or -1."""
     ahead = (track.x - track.anchor_x) * track.ux + (track.y - track.anchor_y) * track.uy
-    away = math.sqrt((track.x - track.anchor_x) ** 2 + (track.y - track.anchor_y) ** 2)
+    away = (track.x - track.anchor_x) ** 2 + (track.y - track.anchor_y) ** 2
     track.advance, track.furthest = max(track.advance, ahead), max(track.furthest, away)
-    track.now[r.DOUBLING_BACK] = max(track.advance - ahead, track.furthest - away)
+    returned = math.sqrt(track.furthest) - math.sqrt(away) if away < track.furthest else 0.0
+    track.now[r.DOUBLING_BACK] = max(track.advance - ahead, returned)
     track.peak[r.DOUBLING_BACK] = max(track.peak[r.DOUBLING_BACK], track.now[r.DOUBLING_BACK])
     if track.samples == 0 or track.patience < 0:  # parked all along, or not on a lane
         return -1
@@ -285,7 +296,7 @@ def _is_stray(track: Any, x: float, y: float) -> bool:
 
 @kernel
 def advance(
-    stations: Any, grids: Any, cells: Any, nearby: Any, forbidden: Any, limits: Any,
+    stations: Any, grids: Any, cells: Any, nearby: Any, seen: Any, forbidden: Any, limits: Any,
     tracks: Any, evidences: Any, slots: Any, starts: Any, stops: Any,
     t: Any, xy: Any, kinds: Any, alerts: Any, values: Any, anchors: Any,
 ) -> None:  # fmt: skip
@@ -293,9 +304,9 @@ def advance(
 
     For each point, `alerts` gets the measure that it raises (or -1), `values` that measure (for a stop, a
     number that is the same for all checks of that stop), and `anchors` the time since the track's newest
-    sample and its heading then.
+    sample and its heading then. The three may be empty instead.
     """
-    grid, seen = grids[0], np.empty((r.SIGHTING, len(forbidden)), np.float32)
+    grid = grids[0]
     for run in range(len(slots)):
         track, evidence = tracks[slots[run]], evidences[slots[run]]
         for point in range(starts[run], stops[run]):
@@ -318,19 +329,19 @@ def advance(
                     raised = _linger(track, limits[track.kind])
             track.t, track.x, track.y = t[point], x, y
             track.points += 1
-            alerts[point] = raised
-            values[point] = track.stop if raised == r.STOPPED else track.now[max(raised, 0)]
-            anchors[point, 0], anchors[point, 1], anchors[point, 2] = (
-                track.t - track.anchor_t, track.ux, track.uy
-            )  # fmt: skip
+            if len(alerts):
+                alerts[point] = raised
+                values[point] = track.stop if raised == r.STOPPED else track.now[max(raised, 0)]
+                anchors[point, 0] = track.t - track.anchor_t
+                anchors[point, 1], anchors[point, 2] = track.ux, track.uy
 
 
 @kernel
 def conclude(
-    stations: Any, grids: Any, cells: Any, nearby: Any, tracks: Any, evidences: Any, slots: Any, places: Any
-) -> None:
+    stations: Any, grids: Any, cells: Any, nearby: Any, seen: Any,
+    tracks: Any, evidences: Any, slots: Any, places: Any,
+) -> None:  # fmt: skip
     """Fill in the evidence of each track's latest point, and its station and offset on each lane."""
-    seen = np.empty((r.SIGHTING, evidences.shape[2]), np.float32)
     for run in range(len(slots)):
         track, evidence = tracks[slots[run]], evidences[slots[run]]
         dx, dy, waited = track.x - track.anchor_x, track.y - track.anchor_y, track.t - track.anchor_t
