@@ -16,8 +16,6 @@ from gprf.errors import InputError
 from gprf.files import PathLike
 from gprf.flow import FlowModel
 from gprf.flow.alerts import find_alerts
-from gprf.flow.follower import Points
-from gprf.flow.memory import motion_at
 from gprf.model import Model
 from gprf.space import Floats, Space
 from gprf.tracks import Tracks
@@ -134,15 +132,11 @@ class Scene:
     def forecast(self, tracks: Tracks, horizons: Sequence[float] = (1, 2, 3)) -> pl.DataFrame:
         """A row per distinct future of each track, at each of `horizons` after its last point."""
         tracks, ahead = self.adopt(tracks), checked_horizons(horizons)
-        scale, tables, done = self.flow.scale, [], 0
-        points = Points.of(tracks, scale)
-        motion = motion_at(points.t, points.xy, tracks.offsets[:-1], tracks.offsets[1:] - 1, scale.noise)
-        for follower, slots in self.flow.follow(tracks, points):
-            futures = self.forecaster.futures(
-                *follower.conclude(slots), motion[done + slots], ahead / scale.beat
-            )
+        tables, done = [], 0
+        for block in self.flow.conclusions(tracks, partial=True):
+            futures = self.forecaster.futures(*block, ahead / self.flow.scale.beat)
             tables.append(tracks.keys[done + futures.track].hstack(self.futures_table(futures, ahead)))
-            done += len(slots)
+            done += len(block.records)
         return pl.concat(tables)
 
     @cached_property

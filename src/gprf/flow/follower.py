@@ -53,7 +53,9 @@ class Follower:
     def advance(self, slots: Ints, starts: Ints, stops: Ints, points: Points) -> None:
         """Feed points `starts[i]:stops[i]` to the track in `slots[i]`."""
         state = self.tracks, self.evidence, slots
-        step.advance(*self.field.tables, self._seen, self.forbidden, self.limits, *state, starts, stops, *points)
+        step.advance(
+            *self.field.tables, self._seen, self.forbidden, self.limits, *state, starts, stops, *points
+        )
 
     def conclude(self, slots: Ints) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each track's record, its evidence per lane, and its (station, offset) per lane; -1 if far off."""

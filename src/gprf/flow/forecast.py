@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from gprf.flow import memory
 from gprf.flow.centre import SPACING
@@ -36,38 +35,28 @@ class Futures:
 class Forecaster:
     def __init__(self, model: FlowModel) -> None:
         self.model = model
-        moments = model.memory
-        columns = [moments[name] for name in ("x", "y", "ux", "uy", "speed", "acceleration", "waited")]
-        self._tree = KDTree(_likeness(*columns))
 
     def futures(
         self, records: np.ndarray, evidence: np.ndarray, places: np.ndarray, motion: Floats, horizons: Floats
     ) -> Futures:
         """From `Follower.conclude` and `memory.motion_at` for the same tracks; `horizons` are in beats."""
         model, tracks = self.model, np.arange(len(records))[:, None]
-        heading = memory.facing(motion, np.column_stack([records["ux"], records["uy"]]))
         speed = np.hypot(motion[:, memory.VX], motion[:, memory.VY])
         usable = (places[..., 0] >= 0) & (np.abs(places[..., 1]) < np.maximum(2.0, 4 * model.field.spread))
         chances = model.lane_probabilities(records, evidence, partial=True) * usable
         lanes = np.argsort(-chances, axis=1, kind="stable")[:, :LANES]
-        free = (chances.sum(axis=1) < 1e-3) | (len(model.memory) == 0)
+        free = (chances.sum(axis=1) < 1e-3) | (len(model.memory) < 2)
         chances = chances[tracks, lanes]
         chances /= np.maximum(chances.sum(axis=1, keepdims=True), 1e-300)
         chances[free] = np.eye(lanes.shape[1])[0]
         routes = np.where(free[:, None], -1, model.lane_routes[lanes])
         station = np.maximum(places[tracks, lanes, 0].astype(np.int64), 0)
 
-        waited = records["t"] - records["anchor_t"]
-        state = (
-            motion[:, memory.X],
-            motion[:, memory.Y],
-            *heading.T,
-            speed,
-            motion[:, memory.ACCELERATION],
-            waited,
-        )
-        rows, weights, votes = self._analogues(_likeness(*state), routes)
-        chances *= votes + 0.1
+        rows, weights = model.analogues.nearest(records, motion, ANALOGUES)
+        chances *= model.analogues.votes(rows, weights)[tracks, routes] + 0.1
+        same = model.analogues.routes[rows][:, None, :] == routes[:, :, None]
+        weights = weights[:, None, :] * np.where(same, 1.0, OTHER_ROUTE)
+        weights /= weights.sum(axis=2, keepdims=True)
         chances /= chances.sum(axis=1, keepdims=True)
         parts = []
         for number, horizon in enumerate(horizons):
@@ -82,20 +71,6 @@ class Forecaster:
         columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
         order = np.lexsort((-columns[3], columns[1], columns[0]))
         return Futures(*(column[order] for column in columns))
-
-    def _analogues(self, likeness: Floats, routes: Ints) -> tuple[Ints, Floats, Floats]:
-        """Rows of the memory, their (tracks, lanes, analogues) weights, and each lane's share of them."""
-        moments = self.model.memory
-        count = min(ANALOGUES, len(moments))
-        apart, rows = self._tree.query(likeness, range(1, count + 1))
-        weights = np.exp(-2 * (apart / (apart[:, -1:] + 1e-9)) ** 2)
-        # One track that stood here for long gives many moments, but is one witness.
-        last = moments["last"][rows]
-        weights /= (last[:, :, None] == last[:, None, :]).sum(axis=2) ** 0.25
-        same = self.model.lane_routes[moments["lane"][rows]][:, None, :] == routes[:, :, None]
-        votes = (weights[:, None, :] * same).sum(axis=2) / weights.sum(axis=1)[:, None]
-        weights = weights[:, None, :] * np.where(same, 1.0, OTHER_ROUTE)
-        return rows, weights / weights.sum(axis=2, keepdims=True), votes
 
     def _distances(
         self, rows: Ints, weights: Floats, speed: Floats, acceleration: Floats, horizon: float
@@ -148,14 +123,6 @@ class Forecaster:
         )
         covariance = _outer(tangent) * (deviation**2 + noise)[..., None, None]
         return position, covariance + _outer(normal) * (sideways + noise)[..., None, None]
-
-
-def _likeness(
-    x: Floats, y: Floats, ux: Floats, uy: Floats, speed: Floats, change: Floats, waited: Floats
-) -> Floats:
-    """Coordinates in which like moments are near each other."""
-    pace = 8 * np.sqrt(speed + 0.02)
-    return np.column_stack([x / 3, y / 3, 3 * ux, 3 * uy, pace, 40 * change, 0.2 * np.sqrt(waited)])
 
 
 def _adjusted(went: Floats, differences: Floats, weights: Floats, horizon: float) -> Floats:

@@ -69,7 +69,7 @@ def remember(tracks: Tracks, scale: Scale, lane_of: Ints) -> np.ndarray:
     chosen = chosen[beats[chosen] < MOST_MOMENTS / 20]
     chosen = chosen[:: 1 + int(beats[chosen].sum() / MOST_MOMENTS)]
     if not len(chosen):
-        return np.zeros(0, MOMENT_RECORD)
+        return np.zeros(1, MOMENT_RECORD)
     tracks, counts = tracks.take(chosen), beats[chosen].astype(np.int64) + 1
     # One clock that rises through all the tracks lets one search serve them all.
     begins = np.cumsum(counts + 1.0) - counts - 1.0

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,7 @@ from gprf.flow import records as r
 from gprf.flow import weighing
 from gprf.flow.field import Field, positions
 from gprf.flow.follower import Follower, Points
+from gprf.flow.memory import motion_at
 from gprf.flow.scale import Scale
 from gprf.flow.strangeness import Strangeness
 from gprf.flow.wording import Wording
@@ -20,9 +21,22 @@ from gprf.model import Lane
 from gprf.space import Floats, Ints, Space
 from gprf.tracks import Tracks
 
+if TYPE_CHECKING:
+    from gprf.flow.analogues import Analogues
+
+_SURE, _VOTERS = 0.95, 30
 _BLOCK_CELLS = 30_000
 """Tracks times lanes that are followed at once; their evidence then stays in the processor's cache."""
 _ARRAYS = ("lane_routes", "traffic", "profiles", "weights", "memory")
+
+
+class Conclusion(NamedTuple):
+    """As from `Follower.conclude`, and for tracks under way from `motion_at`."""
+
+    records: np.ndarray
+    evidence: np.ndarray
+    places: np.ndarray
+    motion: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +84,19 @@ class FlowModel:
         )
 
     @cached_property
+    def analogues(self) -> "Analogues":
+        from gprf.flow.analogues import Analogues
+
+        return Analogues(self.memory, self.lane_routes)
+
+    @cached_property
     def wording(self) -> Wording:
         return Wording(self.scale, self.space, self.clock)
 
     def score(self, tracks: Tracks, partial: bool, false_alarm_rate: float) -> pl.DataFrame:
         blocks = []
-        for follower, slots in self.follow(tracks, Points.of(tracks, self.scale)):
-            records, evidence, _ = follower.conclude(slots)
-            chances = self.route_probabilities(records, evidence, partial)
+        for records, evidence, _, motion in self.conclusions(tracks, partial):
+            chances = self.route_probabilities(records, evidence, motion)
             score, oddest, value = self.strangeness.judge(records)
             value = np.where(oddest == r.STOPPED, records["longest_odd_wait"], value)
             blocks.append(
@@ -100,8 +119,8 @@ class FlowModel:
         )
 
     def probabilities(self, tracks: Tracks, partial: bool) -> Floats:
-        blocks = self.follow(tracks, Points.of(tracks, self.scale))
-        return np.vstack([self.route_probabilities(*f.conclude(slots)[:2], partial) for f, slots in blocks])
+        blocks = self.conclusions(tracks, partial)
+        return np.vstack([self.route_probabilities(b.records, b.evidence, b.motion) for b in blocks])
 
     def along(self, tracks: Tracks) -> tuple[Floats, Floats]:
         points, follower = Points.of(tracks, self.scale), Follower(self.field, len(tracks))
@@ -111,7 +130,8 @@ class FlowModel:
             rows = tracks.offsets[slots] + age
             follower.advance(slots, rows, rows + 1, points)
             records, evidence, _ = follower.conclude(slots)
-            chances[rows] = self.route_probabilities(records, evidence, partial=True)
+            motion = motion_at(points.t, points.xy, tracks.offsets[slots], rows, self.scale.noise)
+            chances[rows] = self.route_probabilities(records, evidence, motion)
             scores[rows] = self.strangeness.judge(records, "now")[0]
         return chances, scores
 
@@ -133,13 +153,28 @@ class FlowModel:
             follower.advance(slots, offsets[:-1], offsets[1:], points)
             yield follower, slots
 
+    def conclusions(self, tracks: Tracks, partial: bool) -> Iterator[Conclusion]:
+        """What is known at the tracks' last points, a block of tracks at a time."""
+        points, offsets = Points.of(tracks, self.scale), tracks.offsets
+        for follower, slots in self.follow(tracks, points):
+            firsts, lasts, offsets = offsets[slots], offsets[slots + 1] - 1, offsets[len(slots) :]
+            motion = motion_at(points.t, points.xy, firsts, lasts, self.scale.noise) if partial else None
+            yield Conclusion(*follower.conclude(slots), motion)
+
     def lane_probabilities(self, records: np.ndarray, evidence: np.ndarray, partial: bool) -> Floats:
         table = weighing.features(records, evidence, self.traffic)
         return weighing.lane_probabilities(table, self.weights[int(partial)])
 
-    def route_probabilities(self, records: np.ndarray, evidence: np.ndarray, partial: bool) -> Floats:
+    def route_probabilities(self, records: np.ndarray, evidence: np.ndarray, motion: Floats | None) -> Floats:
+        """Tracks under way have a `motion`. Where the route is still open, like moments have a say."""
         firsts = np.searchsorted(self.lane_routes, np.arange(len(self.names)))
-        return np.add.reduceat(self.lane_probabilities(records, evidence, partial), firsts, axis=1)
+        chances = np.add.reduceat(self.lane_probabilities(records, evidence, motion is not None), firsts, 1)
+        if motion is not None and len(unsure := np.flatnonzero(chances.max(axis=1) < _SURE)):
+            votes = self.analogues.votes(*self.analogues.nearest(records[unsure], motion[unsure], _VOTERS))
+            # The two opinions share much of their evidence, so neither counts in full.
+            odds = chances[unsure] ** 0.75 * (votes + 0.1) ** 0.6
+            chances[unsure] = odds / odds.sum(axis=1, keepdims=True)
+        return chances
 
     def to_stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         values = {name: asdict(getattr(self, name)) for name in ("scale", "space", "clock")}

@@ -30,7 +30,7 @@ def state_table(
     futures = scene.forecaster.futures(records, evidence, places, motion, horizons / scale.beat)
 
     if scene.paper is None:
-        chances, near = flow.route_probabilities(records, evidence, partial=True), is_near(evidence)
+        chances, near = flow.route_probabilities(records, evidence, motion), is_near(evidence)
         verdicts = _flow_verdicts(scene, records, false_alarm_rate)
     else:
         chances, verdicts = _paper_verdicts(scene, roster, slots)
