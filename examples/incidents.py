@@ -54,6 +54,7 @@ def _drive(kind: str, xy: np.ndarray, step: float, random: np.random.Generator) 
         # On the way out, where nobody queues.
         halt = int(np.searchsorted(along, random.uniform(0.75, 0.85) * length))
         braking = 1 - np.arange(0, 1, step / 3)
+        halt = min(halt, len(xy) - 2 - int(braking.sum()))
         pace = np.concatenate([np.ones(halt), braking, np.zeros(round(45 / step)), braking[::-1]])
         index = np.cumsum(np.concatenate([pace, np.ones(len(xy))]))
         index = index[index <= len(xy) - 1]

@@ -163,7 +163,7 @@ def _fill_speeds(lane: np.ndarray, counts: Floats, usual: Floats) -> None:
     # Where all that were seen had just braked or pulled away, another may still pass at the usual speed.
     passed = np.cumsum(counts + 1e-3 * own, axis=1)
     fast = PACE_SPEEDS[np.argmax(passed >= 0.9 * passed[:, -1:], axis=1)]
-    near = np.abs(np.subtract.outer(np.arange(len(lane)), np.arange(len(lane)))) <= 6 / SPACING
+    near = np.abs(np.subtract.outer(np.arange(len(lane)), np.arange(len(lane)))) <= 3 / SPACING
     lane["top_speed"] = (near * fast).max(axis=1)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,6 +12,7 @@ import polars as pl
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
 from gprf.traffic.assignment import Movements
+from gprf.traffic.bridging import bridge
 from gprf.traffic.duplicates import measure_spacing
 from gprf.traffic.joining import join
 from gprf.traffic.kinds import kinds_of
@@ -133,7 +135,8 @@ def repair(tracks: Tracks, layout: Layout | Movements | None = None) -> Repair:
             tried = _joined(tracks, larger, jitter, kinds, measure_spacing(tracks, larger, kinds))
             if _length(tried) > 0.8 * trial:
                 scales, joined = larger, tried
-    return _rejoined(joined, Movements(survey(sample(joined.paths), None)), scales)
+    movements = Movements(survey(sample(joined.paths), None))
+    return _rejoined(_rejoined(joined, movements, scales), movements, scales, bridge)
 
 
 def _length(joined: Repair) -> float:
@@ -153,10 +156,10 @@ def _joined(tracks: Tracks, scales: Scales, jitter: Floats, kinds: Ints, spacing
     return Repair(tracks, pieces, *join(tracks, pieces, scales, jitter, kinds))
 
 
-def _rejoined(joined: Repair, movements: Movements, scales: Scales) -> Repair:
+def _rejoined(joined: Repair, movements: Movements, scales: Scales, link: Callable = rejoin) -> Repair:
     paths = joined.paths
     outlines, kinds = joined.outlines(movements.layout.step), kinds_of(paths.classes)
-    before, gains = rejoin(outlines, movements, scales, recordings(paths), kinds, ~joined.duplicate)
+    before, gains = link(outlines, movements, scales, recordings(paths), kinds, ~joined.duplicate)
     after = np.flatnonzero(before >= 0)
     if not len(after):
         return joined
