@@ -74,7 +74,7 @@ def _gain(
     likelihood /= np.maximum(likelihood.max(axis=1, keepdims=True), 1e-3)
     typical = np.maximum(likelihood @ movements.prior, 1e-3)
 
-    left, came = (_speed(trips, ends, scales) for ends in (trips.last[before] - 2, trips.first[after]))
+    left, came = (speed_from(trips, ends, scales) for ends in (trips.last[before] - 2, trips.first[after]))
     direct = norm(trips.xy[trips.first[after]] - trips.xy[trips.last[before]]) / scales.length
     odds = np.zeros(len(before))
     for column, prior in enumerate(movements.prior):
@@ -88,7 +88,7 @@ def _gain(
     return np.log(np.maximum(odds, 1e-300) / _CHANCE)
 
 
-def _speed(trips: Outlines, points: Ints, scales: Scales) -> Floats:
+def speed_from(trips: Outlines, points: Ints, scales: Scales) -> Floats:
     """Over the two steps from each point."""
     way = norm(trips.xy[points + 2] - trips.xy[points])
     return way / np.maximum(trips.t[points + 2] - trips.t[points], 1e-9 * scales.time) / scales.speed

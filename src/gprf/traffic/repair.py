@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -135,8 +134,13 @@ def repair(tracks: Tracks, layout: Layout | Movements | None = None) -> Repair:
             tried = _joined(tracks, larger, jitter, kinds, measure_spacing(tracks, larger, kinds))
             if _length(tried) > 0.8 * trial:
                 scales, joined = larger, tried
-    movements = Movements(survey(sample(joined.paths), None))
-    return _rejoined(_rejoined(joined, movements, scales), movements, scales, bridge)
+    wide, paths = replace(scales, length=max(scales.length, covered)), joined.paths
+    links = bridge(
+        joined.outlines(wide.step), wide, recordings(paths), kinds_of(paths.classes), ~joined.duplicate
+    )
+    joined = _linked(joined, *links)
+    scales = replace(scales, length=max(scales.length, _length(joined)))
+    return _rejoined(joined, Movements(survey(sample(joined.paths), None)), scales)
 
 
 def _length(joined: Repair) -> float:
@@ -156,10 +160,14 @@ def _joined(tracks: Tracks, scales: Scales, jitter: Floats, kinds: Ints, spacing
     return Repair(tracks, pieces, *join(tracks, pieces, scales, jitter, kinds))
 
 
-def _rejoined(joined: Repair, movements: Movements, scales: Scales, link: Callable = rejoin) -> Repair:
+def _rejoined(joined: Repair, movements: Movements, scales: Scales) -> Repair:
     paths = joined.paths
     outlines, kinds = joined.outlines(movements.layout.step), kinds_of(paths.classes)
-    before, gains = link(outlines, movements, scales, recordings(paths), kinds, ~joined.duplicate)
+    return _linked(joined, *rejoin(outlines, movements, scales, recordings(paths), kinds, ~joined.duplicate))
+
+
+def _linked(joined: Repair, before: Ints, gains: Floats) -> Repair:
+    """With each trip that has one `before` it made the rest of that one."""
     after = np.flatnonzero(before >= 0)
     if not len(after):
         return joined
