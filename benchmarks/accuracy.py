@@ -1,4 +1,4 @@
-"""Errors on simulated scenes: `python benchmarks/accuracy.py`. The tests hold the quick ones to their figures."""
+"""Errors on simulated scenes, for docs/accuracy.md. The tests hold the quick ones to those figures."""
 
 import sys
 from collections import Counter

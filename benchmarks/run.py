@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 ONE_THREAD = ("scoring", "paper", "linearity")
-PARTS = (*ONE_THREAD, "live", "reading", "startup", "analyze", "batch", "video", "sizes")
+PARTS = (*ONE_THREAD, "live", "reading", "startup", "analyze", "batch", "filmed", "sizes")
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "examples"))
 

@@ -13,6 +13,7 @@ from scipy.linalg import blas, lapack
 from scipy.spatial.distance import cdist
 from threadpoolctl import ThreadpoolController
 
+from gprf import compiled
 from gprf.space import Floats
 
 # Bounds, as multiples of the mean square of y and of each input's range.
@@ -190,7 +191,7 @@ def _as_data(x: Floats, y: Floats, weights: Floats | None) -> tuple[Floats, Floa
     return x, y, np.ones(len(y)) if weights is None else np.asarray(weights, float)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled.kernel(fastmath=True)
 def _predict_single(
     x: Floats, origin: Floats, scale: Floats, known: np.ndarray, alpha: np.ndarray, whitener: np.ndarray
 ) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ from gprf.flow import records as r
 from gprf.flow.centre import SPACING, Centre
 from gprf.flow.field import Field, offset_peak, peak
 from gprf.flow.paths import Paths
-from gprf.flow.step import LONGEST_CHORD, lateness_bin
+from gprf.flow.step import LONGEST_CHORD, lateness_bins
 from gprf.space import Floats, Ints
 
 PRIOR_TRACKS = 3.0
@@ -196,7 +196,8 @@ def _fill_schedule(lane: np.ndarray, bundle: Alignment) -> None:
     lane["due"][1:] = np.cumsum(np.exp((np.nansum(logs, axis=0) + 0.01 * anywhere) / (known + 0.01)))
 
     due = np.interp(bundle.progress, places, lane["due"])
-    bins = lateness_bin(taken, due - due[first][paths.owner])
+    bins = np.empty(len(taken), np.int64)
+    lateness_bins(taken, due - due[first][paths.owner], bins)
     counts = _smooth_counts(bundle, bins, r.LATENESS_BINS, along=1.5, blur=3.0)
     counts += 1 / r.LATENESS_BINS + 0.5 * (counts.sum(axis=0) + 1e-9) / (counts.sum() + 1e-9)
     lane["lateness"] = np.log1p(1000 * counts / counts.sum(axis=1, keepdims=True))

@@ -15,7 +15,7 @@ from gprf.flow.fitting import Alignment, fit_field, speeds_and_waits
 from gprf.flow.follower import Follower, Points
 from gprf.flow.memory import remember
 from gprf.flow.paths import Paths
-from gprf.flow.sampling import sample
+from gprf.flow.sampling import sample, tamed
 from gprf.flow.scale import Scale
 from gprf.flow.strangeness import Strangeness
 from gprf.kinds import KIND_NAMES, KINDS, UNKNOWN, kinds_of_tracks
@@ -47,7 +47,7 @@ def learn_parts(tracks: Tracks, labels: pl.Series | None) -> dict[str, Any]:
     if codes is not None and (codes < 0).any():
         tracks, codes = tracks.take(codes >= 0), codes[codes >= 0]
     chosen, weights = sample(tracks, codes)
-    tracks = tracks.take(chosen)
+    tracks = tamed(tracks.take(chosen))
     progress.stage("Finding routes")
     scale, kinds = Scale.of(tracks), kinds_of_tracks(tracks)
     paths = Paths.of(tracks, scale)

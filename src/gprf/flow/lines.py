@@ -4,11 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from gprf.compiled import kernel
 from gprf.space import Floats, Ints
-
-kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 
 @kernel

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from gprf.compiled import kernel
 from gprf.flow.lines import thin, unit
 from gprf.flow.scale import Scale
 from gprf.space import Floats, Ints
@@ -25,7 +25,7 @@ MOMENT_RECORD = np.dtype(
 """One beat of one track. `distance` is along its path, and `last` is the row of the track's last moment."""
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _fit_motion(t: Any, xy: Any, firsts: Any, rows: Any, window: float, noise: float, motion: Any) -> None:
     for case in range(len(rows)):
         row = rows[case]

@@ -1,5 +1,7 @@
 """Choosing the tracks to learn from, so that learning takes bounded time and keeps the rare routes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gprf.space import Floats, Ints
@@ -8,6 +10,8 @@ from gprf.tracks import Tracks
 MOST_TRACKS = 2500
 MOST_POINTS = 1_500_000
 _CELLS = 5
+_WILD = 3
+"""Widths of the scene. A point so far from the middle of its own track is a fault, such as 0, 0 on a map."""
 
 
 def sample(tracks: Tracks, labels: Ints | None) -> tuple[Ints, Floats]:
@@ -36,3 +40,17 @@ def sample(tracks: Tracks, labels: Ints | None) -> tuple[Ints, Floats]:
     )
     chosen = (rank * quota[stratum]) % sizes[stratum] < quota[stratum]  # evenly spread in time
     return order[chosen], (sizes / quota)[stratum[chosen]]
+
+
+def tamed(tracks: Tracks) -> Tracks:
+    """With each wild point put where its track last was, or else first is."""
+    some = tracks.xy[:: 1 + len(tracks.t) // 10_000]
+    reach = _WILD * np.ptp(np.quantile(some, [0.02, 0.98], axis=0), axis=0).max()
+    if reach == 0 or max(np.ptp(axis) for axis in tracks.xy.T) < reach:
+        return tracks
+    xy = tracks.xy.copy()
+    for own in np.split(xy, tracks.offsets[1:-1]):
+        sound = np.flatnonzero(np.abs(own - np.median(own, axis=0)).max(axis=1) < reach)
+        if 0 < len(sound) < len(own):
+            own[:] = own[sound[np.maximum(np.searchsorted(sound, np.arange(len(own)), "right") - 1, 0)]]
+    return replace(tracks, xy=xy)

@@ -8,8 +8,9 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit, vectorize
+from numba import njit
 
+from gprf.compiled import kernel
 from gprf.flow import records as r
 from gprf.kinds import UNKNOWN
 
@@ -31,8 +32,7 @@ _TURNED, _WRONG, _WEAVED = 1 << r.U_TURN, 1 << r.WRONG_WAY, 1 << r.WEAVING
 _EXPLAINED_BY = (_WRONG, _TURNED, _TURNED | _WRONG, _TURNED | _WRONG | _WEAVED, 0, 0, 0)
 
 # Nothing here allocates, and reference counting on each array would cost more than the work itself.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
-kernel, helper = njit(cache=True, **_OPTIONS), njit(forceinline=True, **_OPTIONS)
+helper = njit(nogil=True, error_model="numpy", forceinline=True, _nrt=False)  # type: ignore[call-overload]
 _LOGS = np.log(np.linspace(1, 2, 257))
 
 
@@ -63,11 +63,17 @@ def _due(stations: Any, k: int, x: float, y: float) -> float:
     return here.due + ahead * r.STATIONS_PER_STEP * (stations[before + 1].due - stations[before].due)
 
 
-@vectorize(cache=True)
-def lateness_bin(taken: float, usual: float) -> int:
+@helper
+def _lateness_bin(taken: float, usual: float) -> int:
     """Bins are narrow near the usual time, and wider far from it."""
     late = math.log((taken + 1.0) / (max(usual, 0.0) + 1.0))
     return int(min(max(r.LATENESS_BINS / 2 + 3.5 * math.asinh(late / 0.08), 0.0), r.LATENESS_BINS - 1.0))
+
+
+@kernel
+def lateness_bins(taken: Any, usual: Any, bins: Any) -> None:
+    for k in range(len(bins)):
+        bins[k] = _lateness_bin(taken[k], usual[k])
 
 
 @helper
@@ -294,7 +300,7 @@ def _is_stray(track: Any, x: float, y: float) -> bool:
     return across < min(out, (x - track.x) ** 2 + (y - track.y) ** 2)
 
 
-@kernel
+@kernel(_nrt=False)
 def advance(
     stations: Any, grids: Any, cells: Any, nearby: Any, seen: Any, forbidden: Any, limits: Any,
     tracks: Any, evidences: Any, slots: Any, starts: Any, stops: Any,
@@ -336,7 +342,7 @@ def advance(
                 anchors[point, 1], anchors[point, 2] = track.ux, track.uy
 
 
-@kernel
+@kernel(_nrt=False)
 def conclude(
     stations: Any, grids: Any, cells: Any, nearby: Any, seen: Any,
     tracks: Any, evidences: Any, slots: Any, places: Any,
@@ -367,5 +373,5 @@ def conclude(
             if k >= 0:
                 usual = _due(stations, k, track.x, track.y) - evidence[r.DUE, lane]
                 evidence[r.END_PLACE, lane] = stations[k].end
-                evidence[r.SCHEDULE, lane] = stations[k].lateness[lateness_bin(track.t - track.began, usual)]
+                evidence[r.SCHEDULE, lane] = stations[k].lateness[_lateness_bin(track.t - track.began, usual)]
             places[run, lane, 0], places[run, lane, 1] = k, seen[r.SIDEWAYS, lane]

@@ -1,9 +1,9 @@
 """Splitting tracks into the fewest pieces of constant velocity."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from gprf.compiled import kernel
 from gprf.space import Floats, Ints
 
 Flags = NDArray[np.bool_]
@@ -20,7 +20,7 @@ REACH = 100
 """The most frames on each side of a corner that have a say in that."""
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
+@kernel(fastmath=True)
 def cheapest_pieces(
     values: Floats, runs: Ints, price: Floats, may_begin: Flags, below: float, surcharge: float
 ) -> tuple[Flags, Flags, Ints]:
@@ -112,7 +112,7 @@ def cheapest_pieces(
     return ends, exact, earliest
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _close(slots: Ints, at: int, count: int) -> int:
     freed = slots[at]
     for later in range(at, count - 1):
@@ -121,7 +121,7 @@ def _close(slots: Ints, at: int, count: int) -> int:
     return count - 1
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
+@kernel(fastmath=True)
 def settle_corners(values: Floats, keyframes: Ints, movable: Flags, earliest: Ints) -> None:
     """Move each movable keyframe to where two lines that meet there fit best.
 
@@ -139,7 +139,7 @@ def settle_corners(values: Floats, keyframes: Ints, movable: Flags, earliest: In
                     least, keyframes[at] = squares, corner
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
+@kernel(fastmath=True)
 def _misfit(values: Floats, first: int, corner: int, last: int) -> float:
     """The least sum of squares about two lines that meet at `corner`."""
     squares = 0.0

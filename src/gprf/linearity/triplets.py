@@ -8,6 +8,7 @@ the post's code does; otherwise only if both are, as its text says, and one zero
 import numpy as np
 from numba import njit
 
+from gprf.compiled import kernel
 from gprf.linearity.pieces import Flags
 from gprf.space import Floats, Ints
 
@@ -15,7 +16,7 @@ BINARY_ERROR = 2.0**-49
 """What decimals lose in binary form, as a share of the coordinate. It must not decide a tie."""
 
 
-@njit(cache=True, error_model="numpy", nogil=True)
+@kernel
 def slope_differences(coordinates: Floats, runs: Ints, skip_any_halt: bool) -> Floats:
     """The least tolerance at which each triplet is linear; infinite if there is none."""
     differences = np.full(len(coordinates), np.inf)
@@ -34,7 +35,7 @@ def slope_differences(coordinates: Floats, runs: Ints, skip_any_halt: bool) -> F
     return differences
 
 
-@njit(cache=True, error_model="numpy", nogil=True)
+@kernel
 def linear_within(coordinates: Floats, runs: Ints, skip_any_halt: bool, p: float, exact: bool) -> Flags:
     """Whether each triplet lies on a line once its points may move by `p` in x and in y."""
     linear = np.zeros(len(coordinates), np.bool_)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numba import njit
 
+from gprf.compiled import kernel
 from gprf.flow.lines import thin
 from gprf.kinds import kind_of
 from gprf.space import Floats, Ints
@@ -141,7 +141,7 @@ def extended(array: np.ndarray, rows: int) -> np.ndarray:
     return larger
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _append(
     times: Any, places: Any, names: Any, sizes: Any, seen: Any, slots: Any, t: float, xy: Any, classes: Any
 ) -> bool:

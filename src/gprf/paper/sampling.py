@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numba
 import numpy as np
 
+from gprf.compiled import kernel
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
 
@@ -95,7 +95,7 @@ def _read_only(array: Floats) -> Floats:
     return view
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _interpolate(t: Floats, xy: Floats, starts: Ints, stops: Ints, moments: Floats) -> Floats:
     found = np.empty((moments.shape[0], moments.shape[1], 2))
     for span in range(len(starts)):
@@ -122,7 +122,7 @@ def _interpolate(t: Floats, xy: Floats, starts: Ints, stops: Ints, moments: Floa
     return found
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _invert(covered: Floats, shares: Floats) -> Floats:
     """Where each row, rising from 0 in equal steps of time, reaches the rising `shares` of its end."""
     spans, steps = covered.shape

@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
+from gprf.compiled import kernel
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
 from gprf.traffic.kinds import FOOT, MOTOR, kinds_of
 from gprf.traffic.layout import Layout
-from gprf.traffic.motion import Flags, Outlines, cross, dot, kernel, norm, outline, unit
+from gprf.traffic.motion import Flags, Outlines, cross, dot, norm, outline, unit
 
 SURE = 0.85
 """The probability at which a fragment fits only one movement."""

@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from gprf.compiled import kernel
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
 from gprf.traffic.layout import Spacing
-from gprf.traffic.motion import Scales, evenly, in_turn, kernel, norm, recordings
+from gprf.traffic.motion import Scales, evenly, in_turn, norm, recordings
 
 _NEAR = 1 / 16
 """Of the scene's length: tracks that stay farther apart are never one object."""

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gprf.compiled import kernel
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
 from gprf.traffic.kinds import FOOT
 from gprf.traffic.matching import best_links, following
-from gprf.traffic.motion import Flags, Scales, cross, dot, in_turn, kernel, norm, recordings, unit
+from gprf.traffic.motion import Flags, Scales, cross, dot, in_turn, norm, recordings, unit
 from gprf.traffic.pieces import Pieces
 
 _MOST_RIVALS = 400

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from gprf.compiled import kernel
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
 from gprf.traffic.layout import Layout
 
 Flags = NDArray[np.bool_]
-kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 STEPS = 48
 """Outline points on a typical trip."""

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gprf.compiled import kernel
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
 from gprf.traffic.duplicates import find_duplicates
 from gprf.traffic.layout import Spacing
-from gprf.traffic.motion import Flags, Scales, kernel
+from gprf.traffic.motion import Flags, Scales
 
 _STRAY_POINTS = 2
 """The most points beyond a jump that are taken for a bad detection."""

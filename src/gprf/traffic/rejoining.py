@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from gprf.compiled import kernel
 from gprf.space import Floats, Ints
 from gprf.traffic.assignment import ELSEWHERE, ENTERING, LEAVING, Movements
 from gprf.traffic.matching import best_links, following
-from gprf.traffic.motion import Flags, Outlines, Scales, in_turn, kernel, norm
+from gprf.traffic.motion import Flags, Outlines, Scales, in_turn, norm
 
 LONGEST_WAIT = 12.0
 """In scene times, each about ten seconds at a junction: a little more than a long signal cycle."""
