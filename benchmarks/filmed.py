@@ -13,7 +13,7 @@ FPS = 25
 
 def decode(path: Path) -> int:
     with av.open(path) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].cctx.thread_type = "AUTO"
         return sum(1 for _ in container.decode(video=0))
 
 

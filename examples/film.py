@@ -52,7 +52,7 @@ def film(
     by_frame = vehicles.select("frame", "track_id", "class", "x", "y", "heading").rows_by_key("frame")
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", fps, options={"preset": "superfast", "threads": "1"})
-        stream.width, stream.height, stream.gop_size = *size, 4 * fps
+        stream.cctx.width, stream.cctx.height, stream.cctx.gop_size = *size, 4 * fps
         for frame in range(max(by_frame) + 1):
             picture = ground.copy()
             far_first = sorted(by_frame.get(frame, []), key=lambda v: -np.hypot(v[2], v[3] + distance))

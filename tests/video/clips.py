@@ -47,8 +47,8 @@ def write(target, draw=two_cars, seconds=5, *, times=None, rotation=0, created=N
             container.metadata["creation_time"] = created
         options = {"preset": "ultrafast", "threads": "1"} if codec == "libx264" else {"b": "200M"}
         stream = container.add_stream(codec, FPS, options=options)
-        stream.height, stream.width = np.rot90(draw(0), -rotation // 90).shape[:2]
-        stream.gop_size, stream.codec_context.time_base = FPS, Fraction(1, 1000)
+        stream.cctx.height, stream.cctx.width = np.rot90(draw(0), -rotation // 90).shape[:2]
+        stream.cctx.gop_size, stream.cctx.time_base = FPS, Fraction(1, 1000)
         if rotation:
             stream.set_display_rotation(rotation)
         for t in times:

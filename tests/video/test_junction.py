@@ -37,7 +37,7 @@ def test_the_annotated_video_is_one_that_browsers_play(clip, gprf_command, tmp_p
     assert gprf_command("analyze", clip, "-o", tmp_path, "--annotate", tmp_path / "a.mp4")[0] == 0
     with av.open(tmp_path / "a.mp4") as drawn, av.open(clip) as plain:
         stream = drawn.streams.video[0]
-        assert (stream.codec_context.name, stream.pix_fmt) == ("h264", "yuv420p")
+        assert (stream.cctx.name, stream.cctx.pix_fmt) == ("h264", "yuv420p")
         ours, theirs = (
             [f.to_ndarray(width=320, height=180, format="rgb24") for f in v.decode()] for v in (drawn, plain)
         )

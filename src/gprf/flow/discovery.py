@@ -31,8 +31,8 @@ class _Corridor:
 def discover(paths: Paths, kinds: Ints, weights: Floats) -> list[list[Ints]]:
     """The routes, busiest first, each a list of bundles. Odd paths and scraps are in none."""
     long = paths.lengths >= min(LEAST_LENGTH, paths.lengths.max())
-    # So few tracks that none has company: each is then a route of its own.
-    for least in (LEAST_TRACKS, 1):
+    # Where most tracks have little company, a route needs fewer.
+    for least in range(LEAST_TRACKS, 0, -1):
         routes = [
             route
             for kind in np.unique(kinds[long])
@@ -40,7 +40,10 @@ def discover(paths: Paths, kinds: Ints, weights: Floats) -> list[list[Ints]]:
             if weights[corridor].sum() >= LEAST_SHARE * weights[long].sum()
             for route in _gather(paths, split(paths, corridor, LEAST_TRACKS + 1))
         ]
-        if routes:
+        if (
+            sum(len(bundle) for route in routes for bundle in route)
+            > (0.5 if least > 2 else 0.25) * long.sum()
+        ):
             break
     return sorted(routes, key=lambda route: -sum(weights[bundle].sum() for bundle in route))
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from gprf.flow.lines import thin, unit
-from gprf.flow.scale import Scale
+from gprf.flow.scale import STEPS_PER_TRACK, Scale
 from gprf.space import Floats, Ints
 from gprf.tracks import Tracks
 
@@ -30,7 +30,7 @@ class Paths:
     def of(cls, tracks: Tracks, scale: Scale) -> Paths:
         kept = np.zeros(len(tracks.t), bool)
         thin(tracks.xy, tracks.offsets, scale.step, kept)
-        rows = np.flatnonzero(kept)
+        rows, last = _until_a_leap(tracks, np.flatnonzero(kept), scale.step)
         offsets = np.searchsorted(rows, tracks.offsets)
         xy, first = tracks.xy[rows] / scale.step, offsets[:-1]
         moves = np.diff(xy, axis=0, prepend=xy[:1])
@@ -38,7 +38,7 @@ class Paths:
         moves[first], duration[first] = 0.0, 0.0
         heading = unit(moves)
         heading[first] = heading[np.minimum(first + 1, offsets[1:] - 1)]
-        ends = tracks.xy[tracks.offsets[1:] - 1] / scale.step
+        ends = tracks.xy[last] / scale.step
         return cls(offsets, xy, heading, np.hypot(*moves.T), duration, ends)
 
     def __len__(self) -> int:
@@ -66,3 +66,13 @@ class Paths:
         arc = np.cumsum(self.chord) + self.owner  # the step between paths keeps them apart
         wanted = arc[self.offsets[:-1], None] + self.lengths[:, None] * np.linspace(0, 1, count)
         return np.stack([np.interp(wanted, arc, self.xy[:, axis]) for axis in (0, 1)], axis=-1)
+
+
+def _until_a_leap(tracks: Tracks, rows: Ints, step: float) -> tuple[Ints, Ints]:
+    """The rows before an id leaps over half the scene, which teaches no way there; and each track's last."""
+    owner, last = np.searchsorted(tracks.offsets, rows, side="right") - 1, tracks.offsets[1:] - 1
+    chords = np.hypot(*np.diff(tracks.xy[rows], axis=0).T) * (owner[1:] == owner[:-1]) / step
+    usual = np.median(chords[chords > 0]) if chords.any() else 0.0
+    leaps = np.flatnonzero(chords > max(STEPS_PER_TRACK / 2, 4 * usual))
+    np.minimum.at(last, owner[leaps], rows[leaps])
+    return rows[rows <= last[owner]], last

@@ -23,6 +23,7 @@ def trips_table(
     free_speed = np.array([*(movement.free_speed for movement in movements.layout.movements), None], float)
     delay = np.maximum(end - start - outlines.ways(movements.layout.step) / free_speed[found.movement], 0)
     weak = np.minimum.reduceat(repair.gain[repair.order], repair.bounds[:-1]) < _WEAK_JOIN
+    weak &= repair.repaired  # one of the input's tracks, whole, rests on no join of ours
     table = movements.table(found).with_columns(
         pl.when(~duplicate).then(pl.col("movement", "probability", "entry", "exit")),
         status=pl.when(duplicate).then(pl.lit("duplicate")).otherwise("status"),

@@ -168,11 +168,13 @@ class Video:
         if not streams:
             raise InputError(f"{self.name} is not a video: it holds no moving picture")
         stream = streams[0]
-        if stream.codec_context is None:
+        if stream.cctx is None:
             raise InputError(f"{self.name} uses a codec that FFmpeg cannot decode; convert it to H.264")
-        if stream.width * stream.height > MOST_PIXELS:
-            raise InputError(f"{self.name} is {stream.width} x {stream.height}; the limit is 8192 x 8192")
-        stream.thread_type = "AUTO"
+        if stream.cctx.width * stream.cctx.height > MOST_PIXELS:
+            raise InputError(
+                f"{self.name} is {stream.cctx.width} x {stream.cctx.height}; the limit is 8192 x 8192"
+            )
+        stream.cctx.thread_type = "AUTO"
         return stream
 
     def _first_frame(self) -> av.VideoFrame:
@@ -195,12 +197,13 @@ def _open(source: Source) -> av.container.InputContainer:
     name = public_name(source)
     if is_url(source):
         # Over UDP, RTSP loses packets, and the smears that follow look like motion.
-        target, timeout, options = os.fspath(source), SILENCE_SECONDS, {"rtsp_transport": "tcp"}
+        target, timeout = os.fspath(source), SILENCE_SECONDS
+        options = {"rtsp_transport": "tcp"} if target.lower().startswith("rtsp") else {}
     else:
         # An absolute path keeps FFmpeg from reading "cam:1.mp4" as a protocol.
         target, timeout, options = str(Path(source).absolute()), None, {}
     try:
-        return av.open(target, container_options=options, timeout=timeout, metadata_errors="replace")
+        return av.open(target, container_options=options, timeout=timeout)
     except av.FFmpegError as error:
         # The error's full text, and so any exception chained to it, holds the URL with its password.
         reason = "no answer" if isinstance(error, av.ExitError) else error.strerror

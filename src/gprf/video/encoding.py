@@ -25,9 +25,9 @@ def write_mp4(
             with av.open(str(scratch.absolute()), "w", "mp4", options={"movflags": "faststart"}) as container:
                 rate = Fraction(fps).limit_denominator(1001)
                 stream = container.add_stream("libx264", rate, options={"preset": "veryfast"})
-                stream.width, stream.height = size
-                stream.pix_fmt = "yuv420p"
-                stream.codec_context.time_base, stream.codec_context.colorspace = TICK, BT601
+                stream.cctx.width, stream.cctx.height = size
+                stream.cctx.pix_fmt = "yuv420p"
+                stream.cctx.time_base, stream.cctx.colorspace = TICK, BT601
                 for t, picture in pictures:
                     frame = av.VideoFrame.from_numpy_buffer(picture, "bgr24")
                     frame = reformatter.reformat(frame, format="yuv420p", threads=1)
