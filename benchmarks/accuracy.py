@@ -29,6 +29,7 @@ CASES = {
     "2 frames a second": Case(rate=2),
     "30 frames a second": Case(rate=30),
     "50 tracks": Case(vehicles=50),
+    "50,000 tracks": Case(rate=2, vehicles=50_000),
 }
 COLUMNS = {
     "half": "Wrong route, half seen",

@@ -67,7 +67,12 @@ def _summary(result: "Analysis") -> list[str]:
         f"Trips counted: {len(tally.counted):,}, of which {tally.counted['repaired'].sum():,} repaired and "
         f"{tally.counted['doubtful'].sum():,} doubtful" + (f"; not counted: {others}" if others else ""),
     ]
-    totals = dict(tally.counted["movement"].value_counts().rows())
+    # As in the report: cyclists on a road are not among its motor vehicles.
+    crossings = [movement.name for movement in tally.layout.movements if movement.crossing]
+    shown = tally.counted.filter(tally.counted["main"] | tally.counted["movement"].is_in(crossings))
+    totals = dict(shown["movement"].value_counts().rows())
+    if len(shown) < len(tally.counted):
+        lines.append(f"{tally.subject.capitalize()} by movement:")
     width = max(map(len, tally.approaches), default=0)
     for approach, movements in tally.approaches.items():
         lines.append(f"  {approach:<{width}}" + "".join(f"   {m} {totals.get(m, 0):>5,}" for m in movements))

@@ -225,7 +225,8 @@ def _sample(
     track.travelled += weight
     now = track.now
 
-    if on_lane:
+    # A turn that no lane made is not excused at once by the lane that it ends on.
+    if on_lane and not 0.0 < now[r.U_TURN] < 3.0:
         track.course_x, track.course_y = ux, uy
         track.on_course += weight
     turned = track.on_course >= 2.5 and ux * track.course_x + uy * track.course_y < -0.6
