@@ -129,3 +129,8 @@ def test_a_dead_camera_is_not_an_empty_road():
     table = star(trips=1200, seconds=7200).filter(~pl.col("t").min().over("track_id").is_between(2650, 4500))
     counts = gprf.analyze(table).counts
     assert set(counts.filter(pl.col("count").is_null())["start"]) == {2700, 3600}
+
+
+def test_a_few_boxes_that_jump_across_the_junction_are_no_trip():
+    glitch = TRAFFIC.filter(track_id=5)[10:40:8].with_columns(t=3333 + pl.int_range(4) / 10, track_id=900)
+    assert trip_of(analyzed(joined(TRAFFIC, glitch)), 900)["reason"] == "it was seen too briefly"

@@ -162,9 +162,14 @@ class Movements:
         turned = (movement >= 0) & (entry == exit) & (entry >= 0) & (furthest < -layout.length / 25)
         movement[turned], probability[turned], reason[turned] = -1, np.nan, _TURNED
 
-        # Where the input has no classes, one who leaves the lanes at a walker's pace is taken for a walker.
+        # A few boxes that jump about can lie along a movement too.
         first, last = outlines.t[outlines.first], outlines.t[outlines.last]
-        slow = outlines.ways(layout.step) * layout.duration < _WALKING * layout.length * (last - first)
+        due = outlines.ways(layout.step) * layout.duration / layout.length
+        glitch = (movement >= 0) & (last - first < np.minimum(due / 2, layout.duration / 6))
+        movement[glitch], probability[glitch], reason[glitch] = -1, np.nan, _BRIEF
+
+        # Where the input has no classes, one who leaves the lanes at a walker's pace is taken for a walker.
+        slow = due < _WALKING * (last - first)
         astray = (
             (start.stage == ELSEWHERE) & (end.stage == ELSEWHERE) & slow & trips.classes.is_null().to_numpy()
         )
