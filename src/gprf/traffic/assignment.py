@@ -162,10 +162,11 @@ class Movements:
         turned = (movement >= 0) & (entry == exit) & (entry >= 0) & (furthest < -layout.length / 25)
         movement[turned], probability[turned], reason[turned] = -1, np.nan, _TURNED
 
-        # A few boxes that jump about can lie along a movement too.
+        # A few boxes that jump about can lie along a movement too, or go in and out at one door.
         first, last = outlines.t[outlines.first], outlines.t[outlines.last]
         due = outlines.ways(layout.step) * layout.duration / layout.length
-        glitch = (movement >= 0) & (last - first < np.minimum(due / 2, layout.duration / 6))
+        hasty = last - first < np.minimum(due / 2, layout.duration / 6)
+        glitch = (movement >= 0) & (hasty | (outlines.sizes * layout.step < layout.length / 8))
         movement[glitch], probability[glitch], reason[glitch] = -1, np.nan, _BRIEF
 
         # Where the input has no classes, one who leaves the lanes at a walker's pace is taken for a walker.
