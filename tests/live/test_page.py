@@ -1,24 +1,15 @@
 import io
-import shutil
 from dataclasses import replace
 
 import polars as pl
 import pytest
 from live.streams import along, bodies, eventually, frames
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 POST = "scenes/main/observations"
 GREEN, RED, LIKELY = [61, 220, 132], [255, 77, 94], [125, 240, 255]
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
