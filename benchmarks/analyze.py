@@ -1,7 +1,4 @@
-"""`gprf analyze` as a whole process, beside `polars.read_csv` of the same file (on Linux or macOS).
-
-`python benchmarks/analyze.py week` gives the figures for a week from one camera instead.
-"""
+"""`gprf analyze` as a whole process, beside `polars.read_csv` of the same file (on Linux or macOS)."""
 
 import os
 import subprocess
@@ -12,12 +9,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
-from harness import Row
+from harness import GPRF, Row
 from simulate import damage, simulate
 
 ROWS = 10_000_000
 WEEK = 7 * 24
-GPRF = [sys.executable, "-m", "gprf", "analyze"]
 
 
 def write_camera(path: Path, rows: float = np.inf, hours: int = WEEK) -> int:
@@ -57,7 +53,11 @@ def measure() -> list[Row]:
         read = sys.executable, "-c", "import sys, polars; polars.read_csv(sys.argv[1])", large
         theirs, tenth, ours = (
             min(cost(*command) for _ in range(2))
-            for command in (read, (*GPRF, small, "-o", f"{name}/a"), (*GPRF, large, "-o", f"{name}/b"))
+            for command in (
+                read,
+                (*GPRF, "analyze", small, "-o", f"{name}/a"),
+                (*GPRF, "analyze", large, "-o", f"{name}/b"),
+            )
         )
     work, peer = "`analyze`, 10 M rows, whole process", "`polars.read_csv`"
     return [
@@ -72,13 +72,9 @@ def week() -> None:
     with TemporaryDirectory() as name:
         tracks, results = Path(name) / "week.csv", Path(name) / "results"
         rows = write_camera(tracks)
-        seconds, megabytes = cost(*GPRF, tracks, "-o", results)
+        seconds, megabytes = cost(*GPRF, "analyze", tracks, "-o", results)
         report = (results / "report.html").stat().st_size
         print(
             f"{rows:,} rows, {tracks.stat().st_size / 1e9:.1f} GB, {os.cpu_count()} cores: {seconds:.0f} s, "
             f"{megabytes:.0f} MB of memory, a report of {report / 1e6:.1f} MB"
         )
-
-
-if __name__ == "__main__":
-    week() if sys.argv[1:] == ["week"] else print(*measure(), sep="\n")

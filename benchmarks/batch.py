@@ -1,32 +1,23 @@
 """`gprf batch` beside a loop over `gprf analyze`.
 
-Run as a script, it also gives the cost of one camera's day for docs/scale.md (on Linux).
+`camera_day` gives the cost of one camera's day for docs/scale.md (on Linux).
 """
 
 import os
 import subprocess
-import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
-from harness import Row
+from harness import GPRF, Row, run
 from simulate import damage, simulate
 
 SITES = 6
-GPRF = [sys.executable, "-m", "gprf"]
 
 
 def camera_hour() -> pl.DataFrame:
     """1,200 vehicles at 10 points a second, as a poor tracker gives them."""
     return damage(simulate("junction", 3600))[0].select("track_id", "t", "x", "y", "class")
-
-
-def seconds(*arguments: str | Path) -> float:
-    start = time.perf_counter()
-    subprocess.run([*GPRF, *arguments], check=True, capture_output=True)
-    return time.perf_counter() - start
 
 
 def measure() -> list[Row]:
@@ -35,9 +26,9 @@ def measure() -> list[Row]:
         sites = [folder / f"{number}.csv" for number in range(SITES)]
         for site in sites:
             hour.write_csv(site)
-        seconds("analyze", sites[0], "-o", folder / "warm")
-        loop = sum(seconds("analyze", site, "-o", folder / site.stem) for site in sites)
-        first, again = (seconds("batch", *sites, "-o", folder / "all") for _ in range(2))
+        run(*GPRF, "analyze", sites[0], "-o", folder / "warm")
+        loop = sum(run(*GPRF, "analyze", site, "-o", folder / site.stem) for site in sites)
+        first, again = (run(*GPRF, "batch", *sites, "-o", folder / "all") for _ in range(2))
     peer = "`analyze` on each in turn"
     return [
         Row(f"`batch`, {SITES} sites of an hour, all cores", peer, first, loop),
@@ -49,7 +40,7 @@ def camera_day() -> None:
     with TemporaryDirectory() as name:
         folder, hour = Path(name), camera_hour()
         hour.write_csv(folder / "hour.csv")
-        seconds("analyze", folder / "hour.csv", "-o", folder / "first")
+        run(*GPRF, "analyze", folder / "hour.csv", "-o", folder / "first")
         day = folder / "day.csv"
         pl.concat(
             hour.lazy().with_columns(pl.col("track_id") + 10**5 * at, (pl.col("t") + 3600 * at).round(1))
@@ -65,8 +56,3 @@ def camera_day() -> None:
                 f"{work}: {usage.ru_utime + usage.ru_stime:.0f} s of CPU, "
                 f"{usage.ru_maxrss * 1024 / 1e9:.1f} GB of memory, {written / 1e6:.0f} MB of results"
             )
-
-
-if __name__ == "__main__":
-    print(*measure(), sep="\n")
-    camera_day()

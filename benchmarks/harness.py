@@ -31,11 +31,11 @@ class Row:
         return self.ratio <= self.target if self.at_most else self.ratio >= self.target
 
     def __str__(self) -> str:
-        ratio = f"{self.ratio:.1f}x " + ("of it" if self.at_most else "as fast")
+        ratio = f"{self.ratio:.{1 if self.ratio > 0.1 else 2}f}x " + ("of it" if self.at_most else "as fast")
         target = (
             "" if self.target is None else f"{'at most' if self.at_most else 'at least'} {self.target:g}x"
         )
-        figures = [f"{value:.3g} {self.unit}" for value in (self.ours, self.theirs)]
+        figures = [f"{float(f'{value:.3g}'):g} {self.unit}" for value in (self.ours, self.theirs)]
         verdict = target + ("" if self.holds else ", missed")
         return f"| {self.work} | {figures[0]} | {self.peer}: {figures[1]} | {ratio} | {verdict} |"
 

@@ -8,6 +8,8 @@ from pathlib import Path
 
 ONE_THREAD = ("scoring", "paper", "linearity")
 PARTS = (*ONE_THREAD, "live", "reading", "startup", "analyze", "batch", "filmed", "sizes")
+FOR_SCALE = {"week": ("analyze", "week"), "day": ("batch", "camera_day")}
+"""Run only by name. They write gigabytes, and give the figures of docs/scale.md."""
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "examples"))
 
@@ -23,6 +25,9 @@ def in_own_process(part: str) -> None:
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--here"]:
         print(*import_module(sys.argv[2]).measure(), sep="\n")
+    elif len(sys.argv) == 2 and sys.argv[1] in FOR_SCALE:
+        module, function = FOR_SCALE[sys.argv[1]]
+        getattr(import_module(module), function)()
     elif unknown := set(sys.argv[1:]) - set(PARTS):
         sys.exit(f"there is no part {min(unknown)}; the parts are {', '.join(PARTS)}")
     else:

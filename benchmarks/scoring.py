@@ -21,14 +21,19 @@ def features(tracks: gprf.Tracks) -> np.ndarray:
     return np.array(rows)
 
 
+def compared(kind: str, rate: int, seen: float = 1) -> Row:
+    known, others = (gprf.read_tracks(simulate(kind, 1800, rate, seed)) for seed in (0, 1))
+    scene, others = gprf.learn(known, label="route"), others.heads(seen)
+    # For tracks under way the trees learn from beginnings of every length, as they must.
+    examples = [known.heads(share) for share in ([1] if seen == 1 else np.linspace(0.1, 1, 10))]
+    trees = ExtraTreesClassifier(random_state=0)
+    trees.fit(np.vstack(list(map(features, examples))), np.tile(known.per_track("route"), len(examples)))
+    ours = best_time(lambda: scene.score(others, partial=seen < 1), 15)
+    theirs = best_time(lambda: trees.predict(features(others)), 15)
+    work = f"`score`, {kind}, {len(others)} tracks of {len(others.t) // len(others)} points"
+    return Row(work + ", under way" * (seen < 1), "extra trees", ours, theirs, target=2)
+
+
 def measure() -> list[Row]:
-    rows = []
-    for kind, rate in (("junction", 4), ("junction", 25), ("roundabout", 10)):
-        known, others = (gprf.read_tracks(simulate(kind, 1800, rate, seed)) for seed in (0, 1))
-        scene = gprf.learn(known, label="route")
-        trees = ExtraTreesClassifier(random_state=0).fit(features(known), known.per_track("route"))
-        ours = best_time(lambda scene=scene, others=others: scene.score(others), 15)
-        theirs = best_time(lambda trees=trees, others=others: trees.predict(features(others)), 15)
-        work = f"`score`, {kind}, {len(others)} tracks of {len(others.t) // len(others)} points"
-        rows.append(Row(work, "extra trees", ours, theirs, target=2))
-    return rows
+    cases = ("junction", 4), ("junction", 25), ("roundabout", 10), ("junction", 4, 0.5)
+    return [compared(*case) for case in cases]
