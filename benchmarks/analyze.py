@@ -51,14 +51,8 @@ def measure() -> list[Row]:
         write_camera(small, ROWS // 10)
         write_camera(large, ROWS)
         read = sys.executable, "-c", "import sys, polars; polars.read_csv(sys.argv[1])", large
-        theirs, tenth, ours = (
-            min(cost(*command) for _ in range(2))
-            for command in (
-                read,
-                (*GPRF, "analyze", small, "-o", f"{name}/a"),
-                (*GPRF, "analyze", large, "-o", f"{name}/b"),
-            )
-        )
+        analyses = [(*GPRF, "analyze", path, "-o", path.with_suffix("")) for path in (small, large)]
+        theirs, tenth, ours = (min(cost(*command) for _ in range(2)) for command in (read, *analyses))
     work, peer = "`analyze`, 10 M rows, whole process", "`polars.read_csv`"
     return [
         Row(f"{work}: time", peer, ours[0], theirs[0], 25, at_most=True),
