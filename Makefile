@@ -15,7 +15,7 @@ live: $(UV)
 		--replay 4 --database out/live.sqlite
 
 test: $(UV)
-	$(RUN) pytest -q -n 2
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(RUN) pytest -q -n 2
 
 lint: $(UV)
 	$(UV) lock --check

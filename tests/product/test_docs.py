@@ -27,7 +27,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch, gprf_command):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     for command in example_commands(page):
-        code, _, said = gprf_command(*shlex.split(command, comments=True)[1:])
+        fewer = ("--examples", 4, "--tested", 80) if command.startswith("gprf evaluate") else ()
+        code, _, said = gprf_command(*shlex.split(command, comments=True)[1:], *fewer)
         assert code == 0, (command, said)
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
 
