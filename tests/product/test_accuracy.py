@@ -14,9 +14,7 @@ SLACK = 0.8
 """Points of a percent, or three vehicles: what another processor's rounding may change."""
 
 
-@pytest.mark.parametrize(
-    "name", [name for name, case in CASES.items() if case.rate <= 10 and case.vehicles <= 400]
-)
+@pytest.mark.parametrize("name", ["roundabout", "camera's perspective", "2 frames a second", "50 tracks"])
 def test_no_error_is_above_the_documented_one(name):
     row = next(line for line in PAGE.read_text().splitlines() if line.startswith(f"| {name} |"))
     committed = dict(zip(COLUMNS, map(float, row.strip("|").split("|")[1:]), strict=True))

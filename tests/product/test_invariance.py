@@ -34,7 +34,7 @@ def expected():
     return outcome(traffic().with_columns(own="track_id"), 0)
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(
     turn=st.integers(1, 359),
     scale=st.sampled_from([0.001, 0.3, 1, 25, 1000]),

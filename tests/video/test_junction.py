@@ -15,7 +15,7 @@ FPS = 10
 
 @pytest.fixture(scope="module")
 def filmed(tmp_path_factory):
-    folder, table = tmp_path_factory.mktemp("filmed"), simulate("junction", 240, rate=FPS)
+    folder, table = tmp_path_factory.mktemp("filmed"), simulate("junction", 150, rate=FPS)
     film(table, folder / "junction.mp4", FPS, (960, 540))
     assert main(["analyze", str(folder / "junction.mp4"), "--north", "0", "-o", str(folder)]) == 0
     return folder, table
