@@ -91,7 +91,9 @@ def test_the_dlr_junction(shared_data):
     """By the arms on which its tracks start and end. Two cars do make a U-turn."""
     volumes = iter([11, 69, 53, 62, 39, 34, 11, 59, 13, 52, 56, 10])
     true = Counter({way + turn: next(volumes) for way in ("EB", "NB", "SB", "WB") for turn in "LTR"})
-    trips = gprf.analyze(shared_data / "real" / "dlr-ut.csv.gz", north=0).trips
+    result = gprf.analyze(shared_data / "real" / "dlr-ut.csv.gz", north=0)
+    trips = result.trips
+    assert "stopped" not in result.alerts["kind"], "one car waits at red 4 m past the others"
     motor = Counter(
         trips.filter(~pl.col("class").is_in(["bicycle", "pedestrian"]), status="counted")["movement"]
     )

@@ -16,8 +16,8 @@ from gprf.space import Floats, Ints
 PRIOR_TRACKS = 3.0
 """A lane's spread and sway are shrunk toward the scene's with the weight of this many tracks."""
 LEAST_SPREAD, LEAST_SWAY = 0.04, 0.03
-QUEUE_REACH = 8.0
-"""Where traffic waits, a queue may reach this many steps further back than was seen."""
+QUEUE_REACH, OVERSHOOT = 8.0, 2.5
+"""Steps. Where traffic waits, a queue may reach further back than was seen, and a car roll over the line."""
 PACE_SPEEDS = ((np.arange(r.PACE_BINS) + 0.5) / r.PACE_BINS) ** 2 * r.TOP_PACE
 
 
@@ -172,7 +172,7 @@ def _patience(bundle: Alignment) -> Floats:
     count, tracks = len(bundle.line), len(bundle.paths)
     waits = np.zeros((tracks, count))
     np.maximum.at(waits, (bundle.paths.owner[1:], bundle.station[:-1]), bundle.paths.duration[1:])
-    before, after = round(QUEUE_REACH / SPACING), round(1.5 / SPACING)
+    before, after = round(QUEUE_REACH / SPACING), round(OVERSHOOT / SPACING)
     padded = np.pad(waits, ((0, 0), (after, before)))
     nearby = np.lib.stride_tricks.sliding_window_view(padded, after + before + 1, axis=1).max(axis=2)
     return np.sort(nearby, axis=0)[-min(tracks, 2 + int(0.04 * tracks))]
